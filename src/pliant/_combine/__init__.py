@@ -1,0 +1,1 @@
+"""What is built from several fits: the automatic blend, and prediction intervals."""

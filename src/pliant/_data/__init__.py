@@ -1,0 +1,1 @@
+"""Tables as arrays: columns, targets, bounds, folds and blocks of rows."""

@@ -1,0 +1,114 @@
+"""Where the training data lie, and how far past them a model may follow a trend."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pliant._runtime.records import Array, require, require_arrays
+
+MARGIN = 0.1  # of the training range, at each end
+FEW_GAPS = 5  # fewer teach nothing about gaps, so the median stands in for them
+_WILD_INPUT_JUMP = 3.0
+_WILD_TARGET_JUMP = 1.0
+_WILD_SHARE = 0.01
+_WILD_MIN_ROWS = 12
+
+
+class Profile(NamedTuple):
+    """One column of the training rows."""
+
+    ordered: Array  # its values in ascending order, or evenly ranked ones with both extremes
+    gaps: int
+
+
+def profile_of(values: Array) -> Profile:
+    ordered = np.sort(values)
+    present = int(np.searchsorted(ordered, np.nan))
+    return Profile(ordered[:present], len(values) - present)
+
+
+def tame_range(ordered: Array, jump: float) -> tuple[float, float]:
+    """The range without wild values: a few that lie `jump` whole ranges past all the others."""
+    count = len(ordered)
+    if count < _WILD_MIN_ROWS:
+        return ordered[0], ordered[-1]
+    tail = max(1, int(count * _WILD_SHARE))
+    inner_low, inner_high = ordered[tail], ordered[-tail - 1]
+    if inner_low == inner_high:
+        return ordered[0], ordered[-1]
+
+    def last_tame(outward: Array, origin: float) -> float:
+        leaps = np.abs(outward[1:] - outward[:-1]) > jump * np.abs(outward[:-1] - origin)
+        return outward[leaps.argmax() if leaps.any() else -1]
+
+    return last_tame(ordered[tail::-1], inner_high), last_tame(ordered[-tail - 1 :], inner_low)
+
+
+def has_wild_values(target: Profile) -> bool:
+    return tame_range(target.ordered, _WILD_TARGET_JUMP) != (target.ordered[0], target.ordered[-1])
+
+
+def with_margin(low: float, high: float) -> tuple[float, float]:
+    return low - MARGIN * (high - low), high + MARGIN * (high - low)
+
+
+class InputBounds(NamedTuple):
+    lower: float
+    upper: float
+    fill: float
+
+
+UNBOUNDED = InputBounds(-np.inf, np.inf, np.nan)
+
+
+def input_bounds(profile: Profile, *, bounded: bool, wild_target: bool) -> InputBounds:
+    """The limits of one numeric input, and what stands in for its gaps.
+
+    A wild value is taken for a slip and held at the limit, unless the target has wild values too,
+    in which case it may well be their cause.
+    """
+    ordered = profile.ordered
+    if not len(ordered):
+        return InputBounds(0.0, 0.0, 0.0)
+    low, high = tame_range(ordered, np.inf if wild_target else _WILD_INPUT_JUMP)
+    lower, upper = with_margin(low, high)
+    return InputBounds(
+        lower if bounded or low > ordered[0] else -np.inf,
+        upper if bounded or high < ordered[-1] else np.inf,
+        ordered[len(ordered) // 2] if profile.gaps < FEW_GAPS else np.nan,
+    )
+
+
+@dataclass(frozen=True)
+class Domain:
+    """`InputBounds` for every input, as arrays. A fill of NaN leaves gaps to the model."""
+
+    lower: Array
+    upper: Array
+    fill: Array
+
+    @classmethod
+    def of(cls, bounds: list[InputBounds]) -> "Domain":
+        return cls(*np.array(bounds, dtype=np.float64).T.copy())
+
+    def confine(self, x: Array, inputs: Array | slice = slice(None)) -> Array:
+        """A contiguous copy of some inputs, held within their limits and with gaps filled."""
+        confined = np.array(x[inputs], order="C", copy=True if isinstance(inputs, slice) else None)
+        np.minimum(confined, self.upper[inputs, None], out=confined)
+        np.maximum(confined, self.lower[inputs, None], out=confined)
+        gaps = np.isnan(confined)
+        if gaps.any():
+            np.copyto(confined, self.fill[inputs, None], where=gaps)
+        return confined
+
+    def responds(self, x: Array) -> Array:
+        """Where a small change of a cell survives `confine`."""
+        return (x >= self.lower[:, None]) & (x <= self.upper[:, None])
+
+    def check(self, level_counts: Array) -> None:
+        require_arrays("bounds", np.float64, level_counts.shape, self.lower, self.upper, self.fill)
+        require((self.lower <= self.upper).all() and not np.isinf(self.fill).any(), "bounds")
+        require((self.lower < np.inf).all() and (self.upper > -np.inf).all(), "bounds")
+        text = level_counts > 0
+        require(np.isinf(self.lower[text]).all() and np.isinf(self.upper[text]).all(), "bounds")

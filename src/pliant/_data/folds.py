@@ -1,0 +1,39 @@
+"""Folds for out-of-sample error."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from pliant._data.repeats import identify_rows
+from pliant._data.sample import Sample
+from pliant._data.schema import as_array, label_of
+from pliant._runtime.records import Array
+
+
+def deal(units: int, folds: int, seed: int = 0) -> Array:
+    """A fold for each of `units` things, as evenly as can be."""
+    return np.random.default_rng(seed).permutation(units) % folds
+
+
+def number_groups(groups: Any, rows: int) -> Array:
+    """A number for each group. A row whose group is a gap is a group of its own."""
+    cells = as_array(groups)
+    if cells.shape != (rows,):
+        raise ValueError(f"groups has shape {cells.shape}, but X has {rows:,} rows.")
+    labels = list(map(label_of, cells.tolist()))
+    codes = {label: code for code, label in enumerate(sorted(set(labels) - {None}))}  # type: ignore[type-var]
+    return np.array([codes.get(label, len(codes) + row) for row, label in enumerate(labels)])
+
+
+def assign_folds(sample: Sample, folds: int, groups: Array | None = None, seed: int = 0) -> Array:
+    """A fold for each row. Accidental copies stay together, and so do the rows of a group."""
+    units = identify_rows(sample)
+    if groups is not None:
+        from scipy.sparse.csgraph import connected_components
+
+        nodes = len(units) + groups.max() + 1
+        links = np.ones(len(units), dtype=bool), (units, len(units) + groups)
+        joined = connected_components(sparse.coo_array(links, shape=(nodes, nodes)), directed=False)
+        units = np.unique(joined[1][units], return_inverse=True)[1]
+    return deal(units.max() + 1, folds, seed)[units]

@@ -1,0 +1,314 @@
+"""The one place where a table becomes an array.
+
+The array has one row per input column. Numbers and booleans are kept, dates become days since
+1970, and gaps are NaN. Text becomes the level's position, from 1, with 0 for a level not seen
+in training.
+"""
+
+import datetime as dt
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from pliant._runtime.limits import MAX_COLUMNS, MAX_LEVELS, MAX_MAGNITUDE
+from pliant._runtime.records import Array, require
+
+Kind = Literal["number", "date", "text"]
+EPOCH = dt.datetime(1970, 1, 1)
+_DAY = np.timedelta64(1, "D")
+_NUMERIC = "biuf"
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    levels: tuple[str | None, ...] = ()  # None stands for a gap
+
+    @cached_property
+    def codes(self) -> dict[str | None, int]:
+        return {level: code for code, level in enumerate(self.levels, 1)}
+
+    def show(self, value: float) -> str:
+        """An encoded value, as the user would write it."""
+        if self.kind == "text":
+            return str(self.levels[int(value) - 1]) if value else "(unseen)"
+        if self.kind == "date":
+            moment = np.datetime64(round(value * 86400), "s")
+            return str(moment).removesuffix("T00:00:00")
+        return f"{value:.7g}" if abs(value) < 1e7 else f"{value:.13g}"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The inputs seen in training."""
+
+    columns: tuple[Column, ...]
+    named: bool  # whether the names are the user's own
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def level_counts(self) -> Array:
+        """Per input, its levels; 0 for numbers and dates."""
+        return np.array([len(column.levels) for column in self.columns], dtype=np.int64)
+
+    def renamed(self, names: list[str]) -> "Schema":
+        if len(names) != len(self.columns):
+            raise ValueError(f"input_features should have length equal to {len(self.columns)}.")
+        if self.named and names != self.names:
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        pairs = zip(self.columns, names, strict=True)
+        return Schema(tuple(replace(column, name=name) for column, name in pairs), named=True)
+
+    def check(self) -> None:
+        require(0 < len(self.columns) <= MAX_COLUMNS, "columns")
+        require(len(set(self.names)) == len(self.names), "column names")
+        require(all((c.kind == "text") == bool(c.levels) for c in self.columns), "levels")
+
+    def encode(self, table: Any, owner: str = "the model") -> Array:
+        """The inputs of `table`, shape (inputs, rows). Frames are matched by column name."""
+        source = _open(table)
+        if self.named and source.named:
+            missing = set(self.names).difference(source.names)
+            if missing:
+                raise ValueError(f"The table lacks the columns {sorted(missing)}, used in fit.")
+            source = source.select(self.names)
+        elif source.width != len(self.columns):
+            raise ValueError(
+                f"X has {source.width} features, but {owner} is expecting "
+                f"{len(self.columns)} features as input."
+            )
+        return self._encode(source)
+
+    def _encode(self, source: "_Source") -> Array:
+        encoded = None if self.level_counts.any() else source.as_numbers()
+        if encoded is None:
+            encoded = np.empty((source.width, source.height))
+            for index, column in enumerate(self.columns):
+                encoded[index] = _encode_column(column, source.values(index))
+        require_bounded(encoded, self.names)
+        return encoded
+
+
+def describe(table: Any) -> tuple[Schema, Array]:
+    """Learn the columns of a training table, and encode it."""
+    source = _open(table)
+    if source.width == 0:
+        raise ValueError(
+            f"The table has 0 feature(s) (shape=({source.height}, 0)) "
+            "while a minimum of 1 is required."
+        )
+    if source.width > MAX_COLUMNS:
+        raise ValueError(f"The table has {source.width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    columns = tuple(
+        Column(name, "number") if source.is_numeric(index) else source.describe(index)
+        for index, name in enumerate(source.names)
+    )
+    schema = Schema(columns, source.named)
+    return schema, schema._encode(source)
+
+
+def text_column(name: str, labels: Iterable[str | None]) -> Column:
+    levels = sorted(set(labels), key=lambda label: (label is None, label))
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {len(levels):,} levels; the limit is {MAX_LEVELS:,}."
+        )
+    return Column(name, "text", tuple(levels))
+
+
+def require_bounded(values: Array, names: Sequence[str]) -> None:
+    """Refuse infinities, and numbers whose squares would be infinite. Gaps pass."""
+    if not values.size:
+        return
+    if np.fmax.reduce(values, None) > MAX_MAGNITUDE or np.fmin.reduce(values, None) < -MAX_MAGNITUDE:
+        name = names[int((np.abs(values) > MAX_MAGNITUDE).any(axis=1).argmax())]
+        raise ValueError(f"Column {name!r} holds infinity or a value beyond ±{MAX_MAGNITUDE:g}.")
+
+
+class _Source:
+    """A two-dimensional array, read column by column."""
+
+    named = False
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+        self.height, self.width = table.shape
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [f"x{index}" for index in range(self.width)]
+
+    def select(self, names: list[str]) -> "_Source":
+        return self
+
+    def is_numeric(self, index: int) -> bool:
+        return self.table.dtype.kind in _NUMERIC
+
+    def as_numbers(self) -> Array | None:
+        """All columns at once, without a copy if possible; None unless all are numbers."""
+        return self.table.astype(np.float64, copy=False).T if self.is_numeric(0) else None
+
+    def values(self, index: int) -> Array:
+        return self.table[:, index]
+
+    def describe(self, index: int) -> Column:
+        values = self.values(index)
+        # An array has one dtype, so beside a text column its numbers arrive as text too.
+        if values.dtype.kind == "U" and all(map(_spells_number, set(values.tolist()))):
+            return Column(self.names[index], "number")
+        return _describe_values(self.names[index], values)
+
+
+class _FrameSource(_Source):
+    """A pandas, polars or Arrow frame."""
+
+    def __init__(self, table: Any) -> None:
+        super().__init__(table)
+        self.labels = list(table.columns)
+        self.named = all(isinstance(label, str) for label in self.labels)
+        if self.named:
+            self.names = self.labels
+
+    @cached_property
+    def dtypes(self) -> list[Any]:
+        return list(self.table.schema.values())
+
+    def select(self, names: list[str]) -> _Source:
+        return self if names == self.names else _FrameSource(self.table.select(names))
+
+    def is_numeric(self, index: int) -> bool:
+        return self.dtypes[index].is_numeric() or self.dtypes[index] == nw.Boolean
+
+    def as_numbers(self) -> Array | None:
+        if not all(dtype.is_float() or dtype.is_integer() for dtype in self.dtypes):
+            return None
+        native = self.table.to_native()
+        if self.table.implementation.is_pandas():  # narwhals would go column by column
+            return native.to_numpy(np.float64).T
+        return self.table.to_numpy().astype(np.float64, copy=False).T
+
+    def values(self, index: int) -> Array:
+        series, dtype = self.table.get_column(self.labels[index]), self.dtypes[index]
+        if dtype.is_nested():
+            raise ValueError(f"Column {self.names[index]!r} holds lists or records.")
+        if dtype == nw.Datetime and dtype.time_zone:
+            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        if dtype.is_float() or dtype.is_integer() or dtype.is_temporal():
+            return series.to_numpy()
+        return np.fromiter(series.to_list(), object, self.height)
+
+    def describe(self, index: int) -> Column:
+        name, values = self.names[index], self.values(index)
+        if self.dtypes[index] in (nw.Categorical, nw.Enum):
+            return text_column(name, map(label_of, set(values.tolist())))
+        return _describe_values(name, values)
+
+
+def _open(table: Any) -> _Source:
+    if not isinstance(table, np.ndarray):
+        if sparse.issparse(table):
+            raise TypeError("Sparse input is not supported; pass X.toarray().")
+        if nw.dependencies.is_into_dataframe(table):
+            labels = getattr(table, "column_names", None) or table.columns
+            repeated = [label for label, count in Counter(labels).items() if count > 1]
+            if repeated:
+                raise ValueError(f"The column name {repeated[0]!r} is repeated.")
+            return _FrameSource(nw.from_native(table, eager_only=True))
+    array = as_array(table)
+    if array.ndim != 2:
+        raise ValueError(
+            f"X must have rows and columns, but its shape is {array.shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    return _Source(array)
+
+
+def as_array(values: Any) -> Array:
+    """`values` as an array of real numbers, dates or objects."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    array = np.asarray(values)
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported.")
+    if array.dtype.kind == "U" and isinstance(values, list | tuple):
+        return np.asarray(values, dtype=object)  # numbers beside text stay numbers
+    return array
+
+
+def is_gap(value: Any) -> bool:
+    # pandas' NA compares to neither true nor false.
+    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+
+
+def label_of(value: Any) -> str | None:
+    """The level that a cell names. 3 and 3.0 are one level, as a gap turns one into the other."""
+    if isinstance(value, str):
+        return str(value)
+    if is_gap(value):
+        return None
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _spells_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _describe_values(name: str, values: Array) -> Column:
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported (column {name!r}).")
+    if values.dtype.kind in "Mm":
+        return Column(name, "date" if values.dtype.kind == "M" else "number")
+    try:
+        distinct = set(values.tolist())
+    except TypeError:
+        raise TypeError(f"Column {name!r}: an argument must be a string or a number.") from None
+    present = [value for value in distinct if not is_gap(value)]
+    numbers = sum(isinstance(value, Real | Decimal | np.bool_) for value in present)
+    if numbers == len(present):
+        return Column(name, "number")
+    if all(isinstance(value, dt.date | np.datetime64) for value in present):
+        return Column(name, "date")
+    if numbers > max(10, len(present) / 2):
+        words = sorted(value for value in present if isinstance(value, str))[:5]
+        raise ValueError(f"Column {name!r} mixes numbers with text such as {words}.")
+    return text_column(name, map(label_of, distinct))
+
+
+def _encode_column(column: Column, values: Array) -> Array:
+    if column.kind == "text":
+        cells = values.tolist()
+        codes = {cell: column.codes.get(label_of(cell), 0) for cell in set(cells)}
+        return np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
+    if values.dtype.kind in _NUMERIC:
+        return values
+    if values.dtype.kind == "m":
+        return values / _DAY
+    try:
+        if values.dtype.kind != "M":
+            values = np.fromiter((None if is_gap(v) else v for v in values), object, len(values))
+        if column.kind == "date":
+            return (values.astype("datetime64[us]") - np.datetime64(EPOCH)) / _DAY
+        if values.dtype.kind != "M":
+            return values.astype(np.float64)
+        reason = "it holds dates"
+    except (TypeError, ValueError) as error:
+        reason = str(error)
+    raise ValueError(f"Column {column.name!r} held {column.kind}s in training, but {reason}.")

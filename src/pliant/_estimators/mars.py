@@ -1,0 +1,125 @@
+"""MARS for regression."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pliant._data.lazy import is_lazy
+from pliant._estimators import settings
+from pliant._estimators.base import State
+from pliant._estimators.mars_base import MarsRegressorBase
+from pliant._mars.fitting import fit_huber, fit_poisson, fit_squares
+from pliant._mars.prune import CRITERIA
+from pliant._mars.selection import MarsFit
+from pliant._runtime import threads
+
+_OTHER_LOSSES = {"huber": fit_huber, "poisson": fit_poisson}
+
+
+class MARSRegressor(MarsRegressorBase[MarsFit]):
+    """Multivariate adaptive regression splines (Friedman 1991).
+
+    The model is a sum of products of hinges, grown forwards and then pruned.
+
+    Parameters
+    ----------
+    max_degree : int, default=2
+        Most inputs in one term. 1 gives an additive model.
+    max_terms : int or "auto", default="auto"
+        Most terms that the forward pass builds, the intercept included. "auto" is three times
+        the square root of the number of rows, within 21 and 151.
+    max_kept : int or None, default=None
+        Most terms left after pruning.
+    tol : float, default=1e-4
+        The forward pass stops after several steps in a row that each remove less than this share
+        of the remaining error, or no more than noise would. 0 turns both tests off.
+    criterion : {"gcv", "aic", "bic", "icomp"}, default="gcv"
+        Chooses the number of terms kept.
+    penalty : float or "auto", default="auto"
+        The parameters charged for a knot, by GCV and in comparing steps. "auto" is 2 for an
+        additive model and 3 otherwise, rising with the logarithm of the number of inputs.
+    loss : {"squared_error", "huber", "poisson"}, default="squared_error"
+        "huber" resists outliers in the target; "poisson" models counts through a log link.
+    min_span, end_span : int or "auto", default="auto"
+        Fewest rows between two knots of one parent and input, and between a knot and either end.
+    min_span_alpha : float, default=0.05
+        The chance that a run of noise attracts a knot, from which the automatic `min_span` follows.
+    linear_inputs, additive_inputs : sequence of names or positions, default=()
+        Inputs that get no knots, and inputs that take part in no interaction.
+    new_input_penalty : float, default=0
+        An input not yet in the model has its gain divided by one plus this.
+    smooth : bool, default=False
+        Round each hinge with a cubic, so that the slope is continuous.
+    extrapolation : {"bounded", "linear"}, default="bounded"
+        "bounded" levels off a tenth of the training range past it, in the inputs and the target.
+    n_jobs : int, default=-1
+        Threads; -1 is every core. The model does not depend on it.
+
+    Attributes
+    ----------
+    coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
+    """
+
+    fit_type = MarsFit
+
+    def __init__(
+        self,
+        *,
+        max_degree: int = 2,
+        max_terms: int | str = "auto",
+        max_kept: int | None = None,
+        tol: float = 1e-4,
+        criterion: str = "gcv",
+        penalty: float | str = "auto",
+        loss: str = "squared_error",
+        min_span: int | str = "auto",
+        end_span: int | str = "auto",
+        min_span_alpha: float = 0.05,
+        linear_inputs: Sequence[str | int] = (),
+        additive_inputs: Sequence[str | int] = (),
+        new_input_penalty: float = 0.0,
+        smooth: bool = False,
+        extrapolation: str = "bounded",
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.max_degree = max_degree
+        self.max_terms = max_terms
+        self.max_kept = max_kept
+        self.tol = tol
+        self.criterion = criterion
+        self.penalty = penalty
+        self.loss = loss
+        self.min_span = min_span
+        self.end_span = end_span
+        self.min_span_alpha = min_span_alpha
+        self.linear_inputs = linear_inputs
+        self.additive_inputs = additive_inputs
+        self.new_input_penalty = new_input_penalty
+        self.smooth = smooth
+        self.extrapolation = extrapolation
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a table, in memory or as Dask collections. Weights are relative."""
+        loss = settings.choice(self, "loss", ("squared_error", *_OTHER_LOSSES))
+        criterion = settings.choice(self, "criterion", CRITERIA)
+        smooth = settings.choice(self, "smooth", (False, True))
+        with threads.using(self.n_jobs):
+            if loss == "squared_error":
+                schema, target, rows = self._read_rows(X, y, sample_weight)
+                recipe = self._recipe(schema, rows.count, criterion, smooth)
+                fit = fit_squares(rows, schema.level_counts, recipe)
+                return self._adopt(State(schema, target, fit))
+
+            if is_lazy(X):
+                raise ValueError(f"loss={loss!r} needs the rows in memory, not a Dask collection.")
+            schema, target, sample = self._read(X, y, sample_weight)
+            sample = sample.weighted()
+            if len(sample.y) > 1:
+                raise ValueError(f"loss={loss!r} takes one output, not {len(sample.y)}.")
+            if loss == "poisson" and (sample.y.min() < 0 or not sample.y.any()):
+                raise ValueError(
+                    f"loss='poisson' needs counts, but {target.names[0]!r} is negative or all zero."
+                )
+            recipe = self._recipe(schema, len(sample), criterion, smooth)
+            fit = _OTHER_LOSSES[loss](sample, schema.level_counts, recipe)
+        return self._adopt(State(schema, target, fit))

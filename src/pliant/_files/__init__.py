@@ -1,0 +1,1 @@
+"""Files: tables in, predictions out, and saved models."""

@@ -1,0 +1,1 @@
+"""The two local methods, and the distance and tree that they share."""

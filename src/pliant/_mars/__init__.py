@@ -1,0 +1,1 @@
+"""MARS: the forward pass, pruning, the lasso, and the fitted model."""

@@ -1,0 +1,221 @@
+"""What is known of every candidate, parent × slot, kept current without visiting the rows.
+
+The model's terms span an orthonormal basis q, through the Cholesky factor of their Gram matrix.
+A candidate's gain needs only its part outside that span, and a new term changes that part by
+one rank-one correction. A mirrored pair of hinges spans the same space as one hinge and the line,
+which is the hinge at the greatest knot.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pliant._mars.grid import Grid
+from pliant._mars.sums import FIRST, OWN_SUMS, SQUARE, UNDER, UP_TO
+from pliant._runtime.jit import kernel
+from pliant._runtime.lanes import WIDTH, load, store
+from pliant._runtime.records import Array
+
+INDEPENDENT = 1e-9  # least share of a term's squared length that must lie outside the model
+TIE = 1e-7  # gains closer than this are equal, and the earlier candidate wins
+
+
+class Candidates(NamedTuple):
+    """All arrays have parents first and slots last."""
+
+    along: Array  # products with each q
+    residual: Array  # products with each output's residual
+    own: Array  # the parent's own sums
+    free: Array  # squared length outside the model
+    with_gap: Array  # product there with the gap indicator of the same input
+    with_line: Array  # and with its line
+    allowed: Array  # whether the spans permit this knot
+
+    @classmethod
+    def empty(cls, parents: int, terms: int, outputs: int, slots: int) -> "Candidates":
+        return cls(
+            np.empty((parents, terms, slots)),
+            np.empty((parents, outputs, slots)),
+            np.empty((parents, OWN_SUMS, slots)),
+            *np.empty((3, parents, slots)),
+            np.empty((parents, slots), dtype=bool),
+        )
+
+
+class Span(NamedTuple):
+    """The least-squares state of the model so far."""
+
+    factor: Array  # (terms, terms), the lower Cholesky factor of the Gram matrix
+    projection: Array  # (terms, outputs), the products of each q with the outputs
+    nodes: Array  # (terms,), the node of each term
+
+
+class Offers(NamedTuple):
+    """The best step for each (parent, input)."""
+
+    score: Array  # the gain, less a charge for the terms that it takes
+    gain: Array  # the fall in RSS
+    slot: Array
+    adds_gap: Array  # whether the step must add the gap indicator
+    adds_line: Array  # whether the line is still outside the model
+
+    @classmethod
+    def empty(cls, parents: int, inputs: int) -> "Offers":
+        shape = parents, inputs
+        return cls(*np.empty((2, *shape)), np.empty(shape, np.int64), *np.empty((2, *shape), bool))
+
+
+@kernel
+def extend(span: Span, size: int, node: int, gram: Array) -> bool:
+    """Make `node` term number `size`, given its products, unless the model already spans it."""
+    factor, projection, nodes = span
+    row, outputs = factor[size], projection.shape[1]
+    free = gram[node]
+    for term in range(size):
+        product = gram[nodes[term]]
+        for earlier in range(term):
+            product -= factor[term, earlier] * row[earlier]
+        row[term] = product / factor[term, term]
+        free -= row[term] ** 2
+    if not free > INDEPENDENT * gram[node]:
+        return False
+    row[size], nodes[size] = np.sqrt(free), node
+    for output in range(outputs):
+        product = gram[len(gram) - outputs + output]
+        for term in range(size):
+            product -= row[term] * projection[term, output]
+        projection[size, output] = product / row[size]
+    return True
+
+
+@kernel
+def _absorb(table: Candidates, grid: Grid, span: Span, parent: int, term: int, raw: Array) -> None:
+    """Correct one parent's candidates for one term, given their products `raw` with it."""
+    earlier_rows, along = table.along[parent], table.along[parent, term]
+    width = len(along)
+    for slot in range(0, width, WIDTH):
+        store(along, slot, load(raw, slot))
+    for earlier in range(term):
+        share = span.factor[term, earlier]
+        for slot in range(0, width, WIDTH):
+            store(along, slot, load(along, slot) - share * load(earlier_rows, earlier * width + slot))
+    free, inverse = table.free[parent], 1.0 / span.factor[term, term]
+    for slot in range(0, width, WIDTH):
+        product = load(along, slot) * inverse
+        store(along, slot, product)
+        store(free, slot, load(free, slot) - product * product)
+    for output in range(span.projection.shape[1]):
+        residual, explained = table.residual[parent, output], span.projection[term, output]
+        for slot in range(0, width, WIDTH):
+            store(residual, slot, load(residual, slot) - explained * load(along, slot))
+    with_gap, with_line = table.with_gap[parent], table.with_line[parent]
+    for j in range(len(grid.inputs)):
+        first, stop = grid.start[j], grid.start[j + 1]
+        gap, line = along[first], along[stop - 1]
+        for slot in range(np.uintp(first), np.uintp(stop)):
+            with_gap[slot] -= gap * along[slot]
+            with_line[slot] -= line * along[slot]
+
+
+@kernel
+def absorb_term(
+    table: Candidates, grid: Grid, span: Span, term: int, sums: Array, places: Array, first: int
+) -> None:
+    """Correct parents `first` onwards for a new term. `places` gives each one's row of `sums`."""
+    for index in range(len(places)):
+        _absorb(table, grid, span, first + index, term, sums[places[index]])
+
+
+@kernel
+def open_parent(
+    table: Candidates,
+    grid: Grid,
+    span: Span,
+    size: int,
+    parent: int,
+    sums: Array,
+    own: Array,
+    end_span: int,
+) -> None:
+    """Start a parent's candidates from its `sums` with every node and output."""
+    outputs, width = table.residual.shape[1], own.shape[1]
+    for slot in range(width):
+        for kind in range(OWN_SUMS):
+            table.own[parent, kind, slot] = own[kind, slot]
+        for output in range(outputs):
+            table.residual[parent, output, slot] = sums[len(sums) - outputs + output, slot]
+        table.free[parent, slot] = own[SQUARE, slot]
+        table.with_gap[parent, slot] = 0.0
+    for j in range(len(grid.inputs)):
+        line = grid.start[j + 1] - 1
+        for slot in range(grid.start[j], line + 1):
+            distance = grid.knots[line] - grid.knots[slot]
+            table.with_line[parent, slot] = own[SQUARE, slot] + distance * own[FIRST, slot]
+            above = own[UP_TO, line] - own[UP_TO, slot]
+            table.allowed[parent, slot] = min(own[UNDER, slot], above) >= end_span
+        # A line in an interaction must not rest on a few rows that differ from all the others.
+        above = own[UP_TO, line] - own[UP_TO, grid.start[j] + 1]
+        table.allowed[parent, line] = not parent or 2 * min(own[UNDER, line], above) >= end_span
+    for term in range(size):
+        _absorb(table, grid, span, parent, term, sums[span.nodes[term]])
+
+
+@kernel
+def offer_knots(
+    table: Candidates, grid: Grid, usable: Array, room: int, charge: float, offers: Offers
+) -> None:
+    """Fill `offers` for the `usable` (parent, input) pairs whose input is numeric.
+
+    A step may add at most `room` terms, and pays `charge` for each.
+    """
+    outputs = table.residual.shape[1]
+    gap_pull, line_pull = np.empty(outputs), np.empty(outputs)
+    for parent in range(len(usable)):
+        free, square = table.free[parent], table.own[parent, SQUARE]
+        with_gap, with_line = table.with_gap[parent], table.with_line[parent]
+        residual, allowed = table.residual[parent], table.allowed[parent]
+        for j in range(len(grid.inputs)):
+            offers.score[parent, j], offers.gain[parent, j] = -np.inf, 0.0
+            if grid.is_text[j] or not usable[parent, j]:
+                continue
+            # Take out the gap indicator and then the line; what is left belongs to the hinge.
+            gap, line = grid.start[j], grid.start[j + 1] - 1
+            adds_gap = free[gap] > INDEPENDENT * square[gap]
+            per_gap = 1.0 / free[gap] if adds_gap else 0.0
+            line_on_gap = with_gap[line] * per_gap
+            line_free = free[line] - with_gap[line] * line_on_gap
+            adds_line = line_free > INDEPENDENT * square[line]
+            per_line = 1.0 / line_free if adds_line else 0.0
+            gap_gain = line_gain = 0.0
+            for output in range(outputs):
+                line_residual = residual[output, line] - line_on_gap * residual[output, gap]
+                gap_pull[output] = residual[output, gap] * per_gap
+                line_pull[output] = line_residual * per_line
+                gap_gain += residual[output, gap] * gap_pull[output]
+                line_gain += line_residual * line_pull[output]
+
+            knot, knot_gain = np.uintp(0), 0.0
+            for slot in range(np.uintp(gap + 1), np.uintp(line)):
+                on_gap = with_gap[slot]
+                on_line = with_line[slot] - on_gap * line_on_gap
+                left = free[slot] - on_gap * on_gap * per_gap - on_line * on_line * per_line
+                pull = 0.0
+                for output in range(outputs):
+                    taken = on_gap * gap_pull[output] + on_line * line_pull[output]
+                    pull += (residual[output, slot] - taken) ** 2
+                better = pull > knot_gain * (1.0 + TIE) * left
+                if better & allowed[slot] & (left > INDEPENDENT * square[slot]):
+                    knot, knot_gain = slot, pull / left
+
+            gain, terms = 0.0, 0
+            for possible, ending, step_gain in (
+                (adds_gap, gap, gap_gain),
+                (adds_line, line, line_gain),
+                (knot_gain > 0.0, np.intp(knot), knot_gain),
+            ):
+                gain, terms = gain + step_gain, terms + possible
+                possible &= (terms <= room) & (allowed[ending] | (ending == gap))
+                if possible and gain - charge * terms > offers.score[parent, j]:
+                    offers.score[parent, j], offers.gain[parent, j] = gain - charge * terms, gain
+                    offers.slot[parent, j] = ending
+            offers.adds_gap[parent, j], offers.adds_line[parent, j] = adds_gap, adds_line

@@ -1,0 +1,138 @@
+"""Move the winning knot to the best data value between its two neighbours on the grid.
+
+A hinge between two knots is the mean of their hinges, weighted by nearness, but for the rows that
+lie between them. So only those rows are visited, and the result is a small table of candidates
+like any other. It is zoomed in on in turn, until it holds every value.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pliant._data.rows import Rows
+from pliant._mars.candidates import Candidates, Offers, Span, offer_knots, open_parent
+from pliant._mars.grid import Block, Grid, distinct, find_slots
+from pliant._mars.sums import OWN_SUMS, UP_TO, add_rows_below, sum_node
+from pliant._mars.terms import Terms
+from pliant._runtime.jit import kernel
+from pliant._runtime.records import Array
+
+_ZOOM_KNOTS = 200
+_ONLY_PAIR = np.ones((1, 1), dtype=bool)
+_NUMERIC = np.zeros(1, dtype=bool)
+
+
+class Knot(NamedTuple):
+    """A place in a table of candidates."""
+
+    table: Candidates
+    grid: Grid
+    parent: int
+    run: int  # which of the grid's inputs
+    slot: int
+
+    @property
+    def value(self) -> float:
+        return self.grid.knots[self.slot]
+
+    def own(self, kind: int) -> float:
+        return self.table.own[self.parent, kind, self.slot]
+
+    @property
+    def slots(self) -> slice:
+        return slice(self.grid.start[self.run], self.grid.start[self.run + 1])
+
+    def forbid_near(self, ranks: list[float], min_span: int) -> None:
+        """Forbid the input's knots within `min_span` rows of those that have `ranks` rows below."""
+        for rank in ranks:
+            apart = np.abs(self.table.own[self.parent, UP_TO, self.slots] - rank)
+            self.table.allowed[self.parent, self.slots][:-1] &= apart[:-1] >= min_span
+
+
+class Spacing(NamedTuple):
+    end_span: int
+    min_span: int
+    taken: list[float]  # the ranks of earlier knots of the same parent and input
+
+
+def _thin(values: Array) -> Array:
+    if len(values) <= _ZOOM_KNOTS:
+        return values
+    return values[np.arange(_ZOOM_KNOTS) * (len(values) - 1) // (_ZOOM_KNOTS - 1)]
+
+
+def _window(block: Block, column: int, low: float, high: float) -> Block:
+    rows = ((block.x[column] > low) & (block.x[column] <= high)).nonzero()[0]
+    return Block(block.x.take(rows, 1), block.y.take(rows, 1), block.weight[rows], np.empty(0))
+
+
+def _values(window: Block, column: int, exact: bool) -> Array:
+    return window.x[column] if exact else _thin(np.unique(window.x[column]))
+
+
+def _window_sums(window: Block, grid: Grid, terms: Terms, node: int, columns: Array) -> list[Array]:
+    block = Block(window.x, window.y, window.weight, find_slots(window.x, grid))
+    return list(sum_node(block, grid, terms, node, columns, True)[1:])
+
+
+def refine(
+    rows: Rows, knot: Knot, terms: Terms, node: int, span: Span, size: int, spacing: Spacing
+) -> Knot:
+    """The best knot near `knot`, for the parent `node`, in a model of `size` terms."""
+    outputs = span.projection.shape[1]
+    columns = np.arange(len(terms.parent) + outputs)
+    column, offers = knot.grid.inputs[knot.run], Offers.empty(1, 1)
+    while True:
+        low, high = knot.grid.knots[knot.slot - 1], knot.grid.knots[knot.slot + 1]
+        rows = rows.derive(_window, column, low, high)
+        found = np.concatenate([*rows.gather(_values, column, rows.exact), (knot.value, high)])
+        found.sort()
+        values = distinct(found)
+        if len(values) <= 2:
+            return knot
+        complete = len(values) <= _ZOOM_KNOTS
+        if not complete:
+            values = np.union1d(_thin(values), knot.value)
+        run = np.concatenate([(0.0, low), values, (knot.grid.knots[knot.slots.stop - 1],)])
+        grid = Grid.of(np.array([column]), _NUMERIC, [run])
+        sums, own = rows.total(_window_sums, grid, terms, node, columns)
+        _add_outside_rows(sums, own, grid, knot, span, size)
+        table = Candidates.empty(1, size, outputs, len(grid.knots))
+        open_parent(table, grid, span, size, 0, sums, own, spacing.end_span)
+        table.allowed[0, 1] = table.allowed[0, len(run) - 2] = False  # these have lost already
+        Knot(table, grid, 0, 0, 0).forbid_near(spacing.taken, spacing.min_span)
+        offer_knots(table, grid, _ONLY_PAIR, 3, 0.0, offers)
+        if not (offers.gain[0, 0] > 0.0 and 1 < offers.slot[0, 0] < len(run) - 2):
+            return knot
+        knot = Knot(table, grid, 0, 0, int(offers.slot[0, 0]))
+        if complete or not rows.exact:
+            return knot
+
+
+@kernel
+def _add_outside_rows(
+    sums: Array, own: Array, grid: Grid, knot: Knot, span: Span, size: int
+) -> None:
+    """Complete a window's sums from the table that it zooms in on."""
+    outputs, line = span.projection.shape[1], grid.start[1] - 1
+    along, outer_own = knot.table.along[knot.parent], knot.table.own[knot.parent]
+    outer = knot.grid.start[knot.run], knot.slot - 1, knot.slot + 1, knot.grid.start[knot.run + 1] - 1
+    low, width = grid.knots[1], grid.knots[line - 1] - grid.knots[1]
+    products = np.empty(len(outer))  # of one column with the gap, both neighbours and the line
+    for column in range(size + outputs):
+        output = column - size
+        for anchor in range(len(outer)):
+            product = 0.0 if output < 0 else knot.table.residual[knot.parent, output, outer[anchor]]
+            for term in range(min(column + 1, size)):
+                share = span.factor[column, term] if output < 0 else span.projection[term, output]
+                product += share * along[term, outer[anchor]]
+            products[anchor] = product
+        row = span.nodes[column] if output < 0 else len(sums) - outputs + output
+        slope = (products[2] - products[1] - sums[row, line - 1]) / width
+        for slot in range(1, line):
+            sums[row, slot] += products[1] + slope * (grid.knots[slot] - low)
+        sums[row, 0], sums[row, line] = products[0], products[3]
+    for slot in range(1, line):
+        add_rows_below(own, slot, outer_own, outer[1], grid.knots[slot] - low)
+    for kind in range(OWN_SUMS):
+        own[kind, 0], own[kind, line] = outer_own[kind, outer[0]], outer_own[kind, outer[3]]

@@ -1,0 +1,1 @@
+"""What every layer runs on: compilation, vectors, threads, progress and limits."""

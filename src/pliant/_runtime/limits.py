@@ -1,0 +1,14 @@
+"""Sizes past which pliant refuses at once. docs/limits.md lists them for users."""
+
+MAX_COLUMNS = 20_000
+MAX_LEVELS = 65_000  # a level must fit in 16 bits
+MAX_CLASSES = 100
+MAX_OUTPUTS = 1_000
+MAX_TERMS = 1_000
+MAX_DEGREE = 10
+MAX_NEIGHBORS = 100_000
+MAX_COMPLEXITY = 1_000_000
+MAX_CUBE_INPUTS = 12
+MAX_MAGNITUDE = 1e150
+MAX_MODEL_BYTES = 4 * 2**30
+MAX_THREADS = 256

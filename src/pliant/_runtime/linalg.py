@@ -1,0 +1,46 @@
+"""Small dense problems inside kernels, where a call to LAPACK would cost more than the work."""
+
+import numpy as np
+
+from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.lanes import WIDTH, load, spread, total
+from pliant._runtime.records import Array
+
+
+@inlined
+def dot(a: Array, a_start: int, b: Array, b_start: int, count: int) -> float:
+    """The product of two runs of `count` elements, in contiguous arrays counted as if flat."""
+    whole, sums = count // WIDTH * WIDTH, spread(0.0)
+    for i in range(0, whole, WIDTH):
+        sums += load(a, a_start + i) * load(b, b_start + i)
+    product = total(sums) if whole else 0.0
+    for i in range(whole, count):
+        product += a.flat[a_start + i] * b.flat[b_start + i]
+    return product
+
+
+@kernel
+def factorise(matrix: Array, size: int) -> None:
+    """Overwrite the lower triangle with its Cholesky factor, holding reciprocals on the diagonal.
+
+    A direction that the others span to rounding is left out: its solution is zero.
+    """
+    width = matrix.shape[1]
+    for row in range(size):
+        for column in range(row):
+            known = dot(matrix, row * width, matrix, column * width, column)
+            matrix[row, column] = (matrix[row, column] - known) * matrix[column, column]
+        free = matrix[row, row] - dot(matrix, row * width, matrix, row * width, row)
+        matrix[row, row] = 1.0 / np.sqrt(free) if free > 1e-13 * matrix[row, row] else 0.0
+
+
+@kernel
+def solve(factor: Array, size: int, vector: Array) -> None:
+    """Overwrite `vector` with the solution, given the result of `factorise`."""
+    width = factor.shape[1]
+    for row in range(size):
+        vector[row] = (vector[row] - dot(factor, row * width, vector, 0, row)) * factor[row, row]
+    for row in range(size - 1, -1, -1):
+        value = vector[row] = vector[row] * factor[row, row]
+        for column in range(row):
+            vector[column] -= value * factor[row, column]
