@@ -25,6 +25,7 @@ Kind = Literal["number", "date", "text"]
 EPOCH = dt.datetime(1970, 1, 1)
 _DAY = np.timedelta64(1, "D")
 _NUMERIC = "biuf"
+_FOLD = 64
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[str | None, ...] = ()  # None stands for a gap
+    extent: tuple[float, float] | None = None  # the least and greatest number in training
 
     @cached_property
     def codes(self) -> dict[str | None, int]:
@@ -63,6 +65,11 @@ class Schema:
         """Per input, its levels; 0 for numbers and dates."""
         return np.array([len(column.levels) for column in self.columns], dtype=np.int64)
 
+    def outside(self, x: Array) -> Array:
+        """Which encoded rows have a number beyond its column's extent."""
+        low, high = np.array([c.extent or (-np.inf, np.inf) for c in self.columns]).T[:, :, None]
+        return ((x < low) | (x > high)).any(axis=0)
+
     def renamed(self, names: list[str]) -> "Schema":
         if len(names) != len(self.columns):
             raise ValueError(f"input_features should have length equal to {len(self.columns)}.")
@@ -89,7 +96,9 @@ class Schema:
                 f"X has {source.width} features, but {owner} is expecting "
                 f"{len(self.columns)} features as input."
             )
-        return self._encode(source)
+        x = self._encode(source)
+        require_bounded(x, self.names)
+        return x
 
     def _encode(self, source: "_Source") -> Array:
         encoded = None if self.level_counts.any() else source.as_numbers()
@@ -97,7 +106,6 @@ class Schema:
             encoded = np.empty((source.width, source.height))
             for index, column in enumerate(self.columns):
                 encoded[index] = _encode_column(column, source.values(index))
-        require_bounded(encoded, self.names)
         return encoded
 
 
@@ -115,8 +123,27 @@ def describe(table: Any) -> tuple[Schema, Array]:
         Column(name, "number") if source.is_numeric(index) else source.describe(index)
         for index, name in enumerate(source.names)
     )
-    schema = Schema(columns, source.named)
-    return schema, schema._encode(source)
+    x = Schema(columns, source.named)._encode(source)
+    extents = _extents(x)
+    require_bounded(extents, source.names)
+    columns = tuple(
+        Column(column.name, column.kind, (), (low, high)) if low <= high and not column.levels else column
+        for column, (low, high) in zip(columns, extents.tolist(), strict=True)
+    )
+    return Schema(columns, source.named), x
+
+
+def _extents(x: Array) -> Array:
+    """(inputs, 2); NaN for an input that has no values."""
+    whole = x.shape[1] // _FOLD * _FOLD if x.flags.f_contiguous else 0
+    ends = []
+    for extreme in np.fmin, np.fmax:
+        rest = x[:, whole:]
+        if whole:  # NumPy is slow down the columns of short rows, so lay many rows side by side
+            folded = extreme.reduce(x.T[:whole].reshape(-1, _FOLD * len(x)))
+            rest = np.concatenate([rest, folded.reshape(_FOLD, -1).T], axis=1)
+        ends.append(extreme.reduce(rest, axis=1, initial=np.nan))
+    return np.stack(ends, axis=1)
 
 
 def text_column(name: str, labels: Iterable[str | None]) -> Column:

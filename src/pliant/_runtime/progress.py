@@ -9,13 +9,22 @@ Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 
 @contextmanager
-def _silent(label: str, steps: int | None) -> Iterator[Advance]:
+def silent(label: str, steps: int | None) -> Iterator[Advance]:
     yield lambda: None
 
 
-listener: ContextVar[Listener] = ContextVar("listener", default=_silent)
+_listener: ContextVar[Listener] = ContextVar("listener", default=silent)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def stage(label: str, steps: int | None = None) -> AbstractContextManager[Advance]:
     """A piece of work. The context gives a function to call after each of its steps."""
-    return listener.get()(label, steps)
+    return _listener.get()(label, steps)

@@ -1,0 +1,103 @@
+"""`pliant fit --scheduler`: the table is read, fitted and scored on Dask's workers."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import pliant
+from pliant._cli.inputs import training_table, wants_classes
+from pliant._cli.request import MODELS, Request
+from pliant._cli.terminal import say
+from pliant._files.tables import is_parquet, parquet_files
+from pliant._files.training import Training
+from pliant._runtime import progress
+
+_PATIENCE = 5  # seconds
+_PREVIEW_ROWS = 100_000
+_HELD_OUT = 5  # one row in this many
+
+
+def _refuse_unsupported(request: Request) -> None:
+    if request.model not in ("mars", "cd-mars"):
+        raise ValueError("--scheduler needs --model mars or --model cd-mars.")
+    if not is_parquet(request.table):
+        raise ValueError("--scheduler needs a Parquet file, or a folder of them.")
+    for name in "report", "group", "text", "missing", "decimal", "date_order":
+        if getattr(request, name):
+            raise ValueError(f"--{name.replace('_', '-')} cannot be used with --scheduler.")
+
+
+@contextmanager
+def _connect(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise ValueError("--scheduler needs Dask: install pliant with its [dask] extra.") from None
+    with ExitStack() as stack:
+        target: Any = address
+        if address == "local":
+            quiet = {"dashboard_address": None, "silence_logs": logging.ERROR}
+            target = stack.enter_context(LocalCluster(host="127.0.0.1", threads_per_worker=1, **quiet))
+        try:
+            client = stack.enter_context(Client(target, timeout=_PATIENCE))
+        except (OSError, ValueError):
+            raise ValueError(f"No Dask scheduler answers at {address}.") from None
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            raise ValueError(f"The Dask scheduler at {address} has no workers.") from None
+        yield
+
+
+def _is_training(part: Any) -> Any:
+    """By a hash of the row's cells, so that its copies go with it."""
+    from pandas.util import hash_pandas_object
+
+    return (hash_pandas_object(part, index=False) % _HELD_OUT > 0).astype(float)
+
+
+def _test_error(model: Any, frame: Any, target: str) -> tuple[int, dict[str, float]]:
+    import dask
+
+    observed = frame[target].astype(float).to_dask_array()
+    errors = model.predict(frame) - observed
+    sums = np.isfinite(errors).sum(), (errors**2).mean(), abs(errors).mean(), observed.var()
+    rows, mse, mae, variance = map(float, dask.compute(*sums))
+    r2 = 1 - mse / variance if variance else np.nan
+    return int(rows), {"r2": r2, "mse": mse, "rmse": mse**0.5, "mae": mae}
+
+
+def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, float]]:
+    """The model, a preview of the table, and how and how well it was scored."""
+    _refuse_unsupported(request)
+    preview = training_table(request, _PREVIEW_ROWS)
+    target = preview.target.name
+    if wants_classes(request, preview.target):
+        raise ValueError("Classification cannot be used with --scheduler.")
+    stored = pl.read_parquet_schema(parquet_files(request.table)[0])
+    for column in (*preview.inputs, preview.target):
+        if stored[column.name] == pl.String and column.dtype != pl.String:
+            raise ValueError(f"Column {column.name!r} is stored as text; --scheduler needs it typed.")
+    # A column that is empty in the first rows may fill up later.
+    inputs = [*preview.inputs.columns, *(n for n, why in preview.left_out.items() if why == "empty")]
+
+    with _connect(request.scheduler or ""):
+        import dask.dataframe as dd
+
+        files = [str(path.resolve()) for path in parquet_files(request.table)]
+        frame = dd.read_parquet(files, columns=[*inputs, target], index=False, blocksize="48MiB")
+        if gaps := int(frame[target].isna().sum().compute()):
+            say(f"Left out {gaps:,} rows, which have no {target!r}.")
+            frame = frame.dropna(subset=[target])
+        kind = getattr(pliant, MODELS[request.model])
+        with progress.stage("Measuring the error"):
+            training = frame.map_partitions(_is_training, meta=("weight", float))
+            model = kind().fit(frame[inputs], frame[target], sample_weight=training)
+            rows, error = _test_error(model, frame[training == 0], target)
+        with progress.stage("Fitting to all rows"):
+            model = kind().fit(frame[inputs], frame[target])
+    return model, preview, f"{rows:,} held-out rows", error

@@ -1,0 +1,139 @@
+"""The commands and their options. The work is imported late, so that help is instant."""
+
+import contextlib
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pliant._cli.request import MODELS, Request
+from pliant._explain.summary import printable
+
+_EXISTING = click.Path(exists=True, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+def _options(*decorators: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _choice(*names: str) -> click.Choice:
+    return click.Choice(names, case_sensitive=False)
+
+
+def _columns(name: str, text: str) -> Callable[..., Any]:
+    return click.option(name, multiple=True, metavar="COLUMN", help=f"{text} May be repeated.")
+
+
+_reading = _options(
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--separator", metavar="CHARACTER", help="Between cells, if the guess is wrong."),
+    click.option("--encoding", metavar="NAME", help="If not UTF-8: cp1252, utf-16 and so on."),
+    click.option("--decimal", type=_choice("point", "comma"), help="Settles numbers like 1,234."),
+    click.option("--date-order", type=_choice("dmy", "mdy"), help="Settles dates like 01/02/2024."),
+    click.option("--missing", multiple=True, metavar="WORD", help="Another spelling of a gap."),
+)
+_training = _options(
+    click.argument("table", type=_EXISTING),
+    click.option("--target", required=True, metavar="COLUMN", help="The column to predict."),
+    _columns("--ignore", "Leave this column out."),
+    _columns("--keep", "Use this column even if it looks like an identifier."),
+    _columns("--text", "Read this column as categories."),
+    click.option("--group", metavar="COLUMN", help="Rows that share this value share a fold."),
+    click.option(
+        "--task",
+        type=_choice("regression", "classification"),
+        help="By default, a target that is text or has two values is classified.",
+    ),
+    click.option("--report", type=_OUTPUT, metavar="PAGE.html", help="Write a report to share."),
+    click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
+)
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        """A user's mistake gets its message and no traceback."""
+        with contextlib.suppress(ValueError):  # only the main thread may set it
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so drafts are cleaned up
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except (ValueError, OSError, MemoryError) as error:
+            raise click.ClickException(printable(str(error) or "Out of memory.")) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pliant")
+def main() -> None:
+    """Regression when nobody knows the formula.
+
+    Tables may be CSV, TSV, Parquet or Excel files.
+    """
+
+
+@main.command()
+@_training
+@click.option("--model", type=_choice(*MODELS), default="auto", show_default=True, help="auto is the most accurate; mars and cd-mars give a formula.")
+@click.option("--out", type=_OUTPUT, metavar="MODEL", help="Save the model here.")
+@click.option("--scheduler", metavar="ADDRESS", help="Fit Parquet files on a Dask cluster; 'local' starts one.")
+@_reading
+def fit(**options: Any) -> None:
+    """Fit a model, and measure its error on rows that it has not seen."""
+    from pliant._cli.fitting import run_fit
+
+    run_fit(Request(**options))
+
+
+@main.command()
+@_training
+@_reading
+def compare(**options: Any) -> None:
+    """Score every model and a linear baseline on the same folds."""
+    from pliant._cli.fitting import run_compare
+
+    run_compare(Request(**options))
+
+
+@main.command()
+@click.argument("model", type=_FILE)
+@click.argument("table", type=_EXISTING)
+@click.option("--out", type=_OUTPUT, metavar="FILE", help="Write the CSV here, not to the screen.")
+@click.option("--interval", type=click.FloatRange(0, 1, min_open=True, max_open=True), metavar="COVERAGE", help="Add bounds that hold this share of outcomes, such as 0.9.")
+@_reading
+def predict(model: Path, interval: float | None, **options: Any) -> None:
+    """Add a saved model's predictions to a table, as CSV."""
+    from pliant._cli.predicting import run_predict
+
+    run_predict(model, Request(**options), interval)
+
+
+@main.command()
+@click.argument("model", type=_FILE)
+@click.option("--format", "form", type=_choice("summary", "python", "sql", "latex"), default="summary", show_default=True)
+def show(model: Path, form: str) -> None:
+    """Print a saved model, or export its formula."""
+    from pliant._files.model_file import load
+
+    fitted = load(model)
+    if form != "summary" and not hasattr(fitted, "export"):
+        raise ValueError(f"A {type(fitted).__name__} has no formula; fit --model mars or cd-mars.")
+    click.echo(fitted.summary() if form == "summary" else fitted.export(form))
+
+
+@main.command()
+@click.option("--report", type=_OUTPUT, metavar="PAGE.html", help="Where to write the report; by default a new pliant-demo.html.")
+def demo(report: Path | None) -> None:
+    """Fit Friedman's test function, and write a report."""
+    from pliant._cli.demo import run_demo
+
+    run_demo(report)

@@ -1,0 +1,43 @@
+"""Plots of models and of their errors.
+
+Each ``plot_*`` function computes a table, draws it on a Matplotlib `ax` and returns that `ax`.
+The matching ``*_table`` function gives the table alone, as a dictionary of columns.
+"""
+
+from pliant.plots._errors import (
+    observed_table,
+    plot_observed,
+    plot_qq,
+    plot_rec,
+    plot_residuals,
+    qq_table,
+    rec_table,
+)
+from pliant.plots._inputs import (
+    effect_table,
+    importance_table,
+    interaction_table,
+    plot_effect,
+    plot_importance,
+    plot_interaction,
+)
+from pliant.plots._selection import plot_folds, plot_selection, selection_table
+
+__all__ = [
+    "effect_table",
+    "importance_table",
+    "interaction_table",
+    "observed_table",
+    "plot_effect",
+    "plot_folds",
+    "plot_importance",
+    "plot_interaction",
+    "plot_observed",
+    "plot_qq",
+    "plot_rec",
+    "plot_residuals",
+    "plot_selection",
+    "qq_table",
+    "rec_table",
+    "selection_table",
+]
