@@ -66,7 +66,12 @@ class ClusterRows(Rows):
         return [result for part in results for result in part]
 
     def derive(self, function: Callable[..., Any], *arguments: Any) -> "ClusterRows":
-        parts = self._each(_call, "derive", (function, *arguments))
+        return self._kept(self._each(_call, "derive", (function, *arguments)))
+
+    def narrow(self, function: Callable[..., Any], *arguments: Any) -> "ClusterRows":
+        return self._kept(self._each(_call, "narrow", (function, *arguments)))
+
+    def _kept(self, parts: list[Any]) -> "ClusterRows":
         return ClusterRows(list(dask.persist(*parts, optimize_graph=False)), self.count)
 
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:

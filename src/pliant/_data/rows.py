@@ -1,5 +1,6 @@
 """Rows as blocks. A fit that only maps and sums over them runs on threads or on a cluster."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -12,7 +13,10 @@ from pliant._runtime import threads
 
 Result = TypeVar("Result")
 
-_SPLIT_CELLS = 40_000  # below this, waking a second thread costs more than it saves
+_SPLIT_CELLS = 40_000
+_LARGE_CELLS = 320_000
+_THREAD_SECONDS = 4e-4  # for less work, waking a thread and sharing its results costs more
+_PARTIAL_SUMS = 16
 _BLOCK_ROWS = 32_768
 
 
@@ -42,6 +46,10 @@ class Rows(ABC):
         """New blocks, kept where the old ones lie."""
 
     @abstractmethod
+    def narrow(self, function: Callable[..., Any], *arguments: Any) -> "Rows":
+        """As `derive`, for a function that keeps few rows: blocks that lie together are joined."""
+
+    @abstractmethod
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The results of all blocks, added in a fixed order."""
 
@@ -58,7 +66,8 @@ class LocalRows(Rows):
     def __init__(self, blocks: list[Any]) -> None:
         self.blocks = blocks
         self.count = sum(len(block.weight) for block in blocks)
-        self.cells = self.count * len(blocks[0].x)
+        self.large = self.count * len(blocks[0].x) >= _LARGE_CELLS
+        self.slow_sums = False  # whether the last sum was worth a thread
 
     @classmethod
     def of(cls, sample: Sample) -> "LocalRows":
@@ -70,9 +79,7 @@ class LocalRows(Rows):
         return cls([sample.take(span) for span in threads.spans(len(sample), size)])
 
     def _each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
-        if self.cells < _SPLIT_CELLS and len(items) > 1:
-            return [function(item) for item in items]
-        return threads.run_each(function, items)
+        return threads.run_each(function, items) if self.large else list(map(function, items))
 
     def gather(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
         return self._each(lambda block: function(block, *arguments), self.blocks)
@@ -80,16 +87,28 @@ class LocalRows(Rows):
     def derive(self, function: Callable[..., Any], *arguments: Any) -> "LocalRows":
         return LocalRows(self.gather(function, *arguments))
 
+    def narrow(self, function: Callable[..., Any], *arguments: Any) -> "LocalRows":
+        blocks = self.gather(function, *arguments)
+        if len(blocks) > 1:
+            fields = (np.concatenate(alike, axis=-1) for alike in zip(*blocks, strict=True))
+            blocks = [type(blocks[0])(*fields)]
+        return LocalRows(blocks)
+
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        if len(self.blocks) == 1:
+            return function(self.blocks[0], *arguments)
+
         def running_sum(span: slice) -> Any:
-            first, *others = self.blocks[span]
+            start, (first, *others) = time.perf_counter(), self.blocks[span]
             result = function(first, *arguments)
             for block in others:
                 result = add([result, function(block, *arguments)])
+            self.slow_sums = time.perf_counter() - start > _THREAD_SECONDS
             return result
 
-        run = -(-len(self.blocks) // 16)  # at most 16 partial sums are alive at once
-        return add(self._each(running_sum, threads.spans(len(self.blocks), run)))
+        runs = threads.spans(len(self.blocks), -(-len(self.blocks) // _PARTIAL_SUMS))
+        threaded = self.slow_sums or self.large
+        return add(threads.run_each(running_sum, runs) if threaded else list(map(running_sum, runs)))
 
     def map_profiles(self, function: Callable[[int, Profile], Result], part: str) -> list[Result]:
         def column(index: int) -> Result:

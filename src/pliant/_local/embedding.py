@@ -7,6 +7,7 @@ That one form covers scaling, bounds, warps of skewed inputs, levels of text and
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Axis:
     x: Array  # ascending values of the input
     z: Array  # where they lie on the axis
     gap: float  # where a gap lies
+    firmness: float = 1.0  # scales the ridge, so an axis can be short and yet carry a slope
 
     def place(self, x: Array) -> Array:
         z = np.interp(x, self.x, self.z)
@@ -50,6 +52,10 @@ NO_AXIS = Axis(0, np.array([0.0, 1.0]), np.zeros(2), 0.0)
 @dataclass(frozen=True)
 class Embedding:
     axes: tuple[Axis, ...]
+
+    @cached_property
+    def firmness(self) -> Array:
+        return np.array([axis.firmness for axis in self.axes])
 
     def place(self, x: Array) -> Array:
         """(rows, axes)"""
@@ -75,6 +81,7 @@ class Embedding:
         for axis in self.axes:
             require_numbers("axes", (axis.x.size,), axis.x, axis.z)
             require(0 <= axis.input < len(level_counts) and len(axis.x) > 1, "axes")
+            require(1e-10 < axis.firmness < 1e10, "axes")
             require((np.diff(axis.x) > 0).all() and np.abs([*axis.z, axis.gap]).max() < 1e20, "axes")
 
 

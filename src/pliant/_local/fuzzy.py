@@ -36,6 +36,7 @@ class Queries:
         self, space: Space, places: Array, left_out: LeftOut, box: Any, target_range: Any
     ) -> None:
         self.cloud, self.places, self.left_out = space.cloud, places, left_out
+        self.firmness = space.embedding.firmness
         self.confined = places.clip(*with_margin(*box))
         self.limits = with_margin(*target_range)
 
@@ -65,7 +66,7 @@ class Queries:
         leverages: Array = _NO_LEVERAGES,
     ) -> Array:
         cloud, left_out = self.cloud, self.left_out.take(part)
-        return fit_queries(cloud.points, cloud.axes, *lists, left_out, weighting, slopes, leverages)
+        return fit_queries(cloud.points, self.firmness, *lists, left_out, weighting, slopes, leverages)
 
     def limited(self, parts: list[Array]) -> Array:
         return np.concatenate(parts, axis=1).clip(*self.limits)

@@ -98,7 +98,7 @@ def _weigh(
 @kernel
 def fit_queries(
     points: Points,
-    axes: int,
+    firmness: Array,
     found: Neighbours,
     origins: Array,
     left_out: LeftOut,
@@ -111,10 +111,10 @@ def fit_queries(
     Unless they are empty, `slopes` (outputs, queries, axes) gets the predictions' derivatives, and
     `leverages` the weight in its prediction of each point in `found`.
     """
-    queries, outputs, longest = len(origins), len(points.y), 1
+    queries, axes, outputs, longest = len(origins), len(firmness), len(points.y), 1
     for query in range(queries):
         longest = max(longest, found.start[query + 1] - found.start[query])
-    plane, predictions = make_plane(longest, axes, outputs), np.empty((outputs, queries))
+    plane, predictions = make_plane(longest, firmness, outputs), np.empty((outputs, queries))
     source, ratio = np.empty(longest, np.int64), aligned_zeros(padded(longest))
     for query in range(queries):
         count, radius = _weigh(points, found, origins, left_out, query, weighting, plane, source, ratio)

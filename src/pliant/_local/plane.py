@@ -31,10 +31,12 @@ class Plane(NamedTuple):
     tilt: Array  # leverage = weight × (1 + offset · tilt)
     slope: Array
     matrix: Array
+    firmness: Array  # per axis, a factor on the ridge; taken as one when there are very many axes
 
 
 @kernel
-def make_plane(neighbours: int, axes: int, outputs: int) -> Plane:
+def make_plane(neighbours: int, firmness: Array, outputs: int) -> Plane:
+    axes = len(firmness)
     room, width = padded(neighbours), padded(axes)
     order = padded(min(axes, max(_DUAL_AXES, neighbours)))
     return Plane(
@@ -48,6 +50,7 @@ def make_plane(neighbours: int, axes: int, outputs: int) -> Plane:
         aligned_zeros(width),
         aligned_zeros(width),
         aligned_zeros(order * order).reshape(order, order),
+        firmness,
     )
 
 
@@ -75,7 +78,8 @@ def _is_dual(count: int, axes: int) -> bool:
 
 
 @kernel
-def _decompose(offset: Array, weight: Array, count: int, axes: int, ridge: float, out: Array) -> None:
+def _decompose(plane: Plane, count: int, axes: int, ridge: float) -> None:
+    offset, weight, out = plane.offset, plane.weight, plane.matrix
     width, order = offset.shape[1], out.shape[1]
     if _is_dual(count, axes):
         for row in range(count):
@@ -100,7 +104,7 @@ def _decompose(offset: Array, weight: Array, count: int, axes: int, ridge: float
             store(out, (first + 2) * order + i, c)
             store(out, (first + 3) * order + i, d)
     for axis in range(axes):
-        out[axis, axis] += ridge
+        out[axis, axis] += ridge * plane.firmness[axis]
     factorise(out, axes)
 
 
@@ -141,7 +145,7 @@ def fit_plane(plane: Plane, count: int, axes: int, ridge: float) -> None:
     for axis in range(axes):
         plane.tilt[axis] = -plane.mean[axis] if ridge < np.inf else 0.0
     if ridge < np.inf:
-        _decompose(offset, weight, count, axes, ridge, plane.matrix)
+        _decompose(plane, count, axes, ridge)
         _divide(plane, count, axes, ridge, plane.tilt)
         for row in range(count):
             plane.leverage[row] *= 1.0 + dot(offset, row * width, plane.tilt, 0, width)

@@ -43,8 +43,8 @@ def error_gradient(
 ) -> tuple[Array, Array, Array]:
     """Each query's weighted squared error, and the gradient of their sum.
 
-    `lists` is (queries, neighbours). `kernel_shape` holds the power, softening and ridge. The
-    gradient is for `z`, and for the logarithms of those three.
+    `lists` is (queries, neighbours). `kernel_shape` holds the power, softening, ridge and each
+    axis's firmness. The gradient is for `z`, and for the logarithms of those.
     """
     (rows, axes), count = stations.segment.shape, lists.shape[1]
     power, softening, alpha = kernel_shape[0], kernel_shape[1], kernel_shape[2]
@@ -63,10 +63,10 @@ def error_gradient(
             at, share = stations.segment[in_play[i], axis], stations.share[in_play[i], axis]
             places[i, axis] = z[at] + share * (z[at + 1] - z[at])
 
-    plane = make_plane(count, axes, len(y))
+    plane = make_plane(count, kernel_shape[3:], len(y))
     near, softened = aligned_zeros(padded(count)), aligned_zeros(padded(count))
     of_square = np.empty(count)
-    errors, shape_gradient = np.zeros(len(queries)), np.zeros(3)
+    errors, shape_gradient = np.zeros(len(queries)), np.zeros(len(kernel_shape))
     for index in range(len(queries)):
         query, farthest = queries[index], 0
         for i in range(count):
@@ -100,6 +100,9 @@ def error_gradient(
             shape_gradient[0] += force * of_power
             shape_gradient[1] += force * of_softening
             shape_gradient[2] += force * of_ridge
+            for axis in range(axes if alpha < np.inf else 0):
+                ridge = alpha * radius * plane.firmness[axis]
+                shape_gradient[3 + axis] -= force * ridge * plane.tilt[axis] * plane.slope[axis]
             for i in range(count):
                 to, back = slot[lists[index, i]] * width, slot[query] * width
                 for j in range(0, width, WIDTH):

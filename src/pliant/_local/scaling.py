@@ -4,6 +4,8 @@ A quick MARS fit says which axes matter and gives their starting scales. Gradien
 neighbour lists, refreshed every round, do the rest. A prior holds small tables near the start.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from pliant._data.rows import LocalRows, add
@@ -24,8 +26,8 @@ _QUERIES = 1_536  # per round
 _BATCH = 512  # per step
 _CHUNK = 128
 _STEPS = 12
-_NEGLIGIBLE = 0.01  # of the widest axis
-P = dict(rate=0.12, sp=1.0, bp=10.0, floor=0.15, ipow=0.25, k0=24, k1=3, kmax=96, rounds=6, half=0.5, gain=0.98, eps=2e-3)
+_SHORT = 0.05  # of the widest axis
+P = dict(rate=0.15, sp=1.0, bp=15.0, floor=0.15, ipow=0.25, k0=32, k1=3, kmax=96, rounds=8, half=0.35, gain=0.98, eps=2e-3, fp=0.3, fr=3.0)
 
 
 def evenly(count: int, most: int) -> Array:
@@ -78,11 +80,13 @@ class _Learner:
         # The rise to each point from the one before it; an axis's first point has none.
         self.rises = np.concatenate([np.diff(axis.z, prepend=axis.z[0]) for axis in axes])
         self.bendable = np.array([len(a.x) > 2 and (np.diff(a.z) > 0).all() for a in axes])
-        self.bends = slice(len(axes), -3)
+        self.bends, self.shape = slice(len(axes), -3 - len(axes)), slice(-3 - len(axes), None)
         bends = np.concatenate(list(map(self._towards_ranks, range(len(axes)))))
-        self.prior = np.concatenate([np.log(scales), bends, np.log([3.0, 0.2, 0.01])])
-        self.stiffness = np.repeat([P["sp"], P["bp"], 1.0], [len(axes), len(bends), 3]) / len(sample)
+        self.prior = np.concatenate([np.log(scales), bends, np.log([3.0, 0.2, 0.01]), 0 * scales])
+        self.stiffness = np.repeat([P["sp"], P["bp"], 1.0, P["fp"]], [len(axes), len(bends), 3, len(axes)]) / len(sample)
         self.theta = self.prior.copy()
+        self.pace = np.ones_like(self.theta)
+        self.pace[self.shape] = P["fr"]
         self.momentum, self.power, self.steps = 0 * self.theta, 0 * self.theta, 0
         self.order = np.random.default_rng(0).permutation(len(sample))
         self.neighbours = min(len(sample) - 1, P["k0"] + P["k1"] * len(axes), P["kmax"])
@@ -134,7 +138,7 @@ class _Learner:
     def _gradient(self, theta: Array, queries: Array, lists: Array) -> tuple[Array, Array]:
         """Each query's error, and the gradient of the logarithm of their sum."""
         z, rises = self._points(theta)
-        shape = np.exp(theta[-3:])
+        shape = np.exp(theta[self.shape])
         shape[2] = shape[2] if self.linear else np.inf
 
         def part(rows: slice) -> tuple[Array, Array, Array]:
@@ -164,23 +168,30 @@ class _Learner:
             self.steps += 1
             self.momentum += 0.3 * (gradient - self.momentum)
             self.power += (gradient**2 - self.power) / min(self.steps, 30)
-            self.theta -= rate * self.momentum / (np.sqrt(self.power) + P["eps"])
+            self.theta -= rate * self.pace * self.momentum / (np.sqrt(self.power) + P["eps"])
 
     def _error(self, theta: Array, queries: Array) -> float:
         return self._gradient(theta, queries, self._lists(theta, queries))[0].sum()
 
     def result(self) -> Embedding:
-        """The learned axes, bent only if that clearly helps, so that a plane stays a plane."""
-        theta, spreads = self.theta, self._places(self.theta).std(axis=0)
-        straight = np.zeros_like(theta)
-        straight[: len(spreads)], straight[-3:] = np.log(spreads + 1e-12), theta[-3:]
-        queries = self._next_queries()
-        if self._error(theta, queries) > P["gain"] * self._error(straight, queries):
-            theta = straight
-        points = np.split(self._points(theta)[0] / (spreads.max() or 1.0), self.starts[1:])
+        """The learned axes: without the short ones if they are not missed, and bent only if that
+        clearly helps, so that a plane stays a plane."""
+        theta, queries, count = self.theta, self._next_queries(), len(self.axes)
+        spreads = self._places(theta).std(axis=0) + 1e-12
+        straight = theta.copy()
+        straight[:count], straight[self.bends] = np.log(spreads), 0.0
+        error, straight_error = self._error(theta, queries), self._error(straight, queries)
+        if error > P["gain"] * straight_error:
+            theta, error = straight, straight_error
+        kept = spreads >= _SHORT * spreads.max()
+        if not kept.all():
+            without = theta.copy()
+            without[:count][~kept] = -40.0
+            kept |= self._error(without, queries) > 1.003 * error
+        points = np.split(self._points(theta)[0] / spreads.max(), self.starts[1:])
+        parts = zip(self.axes, points, self.gap_stations, np.exp(theta[-count:]).tolist(), strict=True)
         axes = [
-            Axis(axis.input, axis.x, z, float(np.interp(gap, np.arange(len(z)), z)))
-            for axis, z, gap, spread in zip(self.axes, points, self.gap_stations, spreads, strict=True)
-            if spread >= _NEGLIGIBLE * spreads.max()
+            Axis(axis.input, axis.x, z, float(np.interp(gap, np.arange(len(z)), z)), firmness)
+            for axis, z, gap, firmness in parts
         ]
-        return Embedding(tuple(axes))
+        return Embedding(tuple(compress(axes, kept)))

@@ -17,6 +17,7 @@ from pliant._runtime.lanes import WIDTH, load, store
 from pliant._runtime.records import Array
 
 INDEPENDENT = 1e-9  # least share of a term's squared length that must lie outside the model
+_TOGETHER = 8  # rows read side by side, which hides the wait for memory
 TIE = 1e-7  # gains closer than this are equal, and the earlier candidate wins
 
 
@@ -95,10 +96,14 @@ def _absorb(table: Candidates, grid: Grid, span: Span, parent: int, term: int, r
     width = len(along)
     for slot in range(0, width, WIDTH):
         store(along, slot, load(raw, slot))
-    for earlier in range(term):
-        share = span.factor[term, earlier]
+    for first in range(0, term, _TOGETHER):
+        shares = span.factor[term][first:term]
         for slot in range(0, width, WIDTH):
-            store(along, slot, load(along, slot) - share * load(earlier_rows, earlier * width + slot))
+            product = load(along, slot)
+            for i in range(_TOGETHER):
+                if i < len(shares):
+                    product -= shares[i] * load(earlier_rows, (first + i) * width + slot)
+            store(along, slot, product)
     free, inverse = table.free[parent], 1.0 / span.factor[term, term]
     for slot in range(0, width, WIDTH):
         product = load(along, slot) * inverse

@@ -20,7 +20,7 @@ from pliant._runtime.records import Array
 EXACT_FIT = 1e-13  # a share of the total sum of squares that is only rounding
 _PATIENCE = 8  # steps in a row that must gain too little before the pass stops
 _CACHE_BYTES = 2**30  # once candidates fill this, new terms no longer become parents
-_THREADED_CELLS = 400_000
+_THREADED_CELLS = 1_500_000
 _END_SPAN_ALPHA = 0.05
 
 
@@ -194,13 +194,13 @@ class _ForwardPass:
             mirror = [_Factor(BELOW, knot.value, joins=False)] if line == gap + 2 else []
             return [*factors, _Factor(LINE, least), *mirror]
 
-        present = self.table.own[parent, UP_TO, line]
+        present = coarse.rank(line)
         taken = self.knot_ranks[parent, column]
         spacing = Spacing(self.end_spans[parent], self._min_span(present), taken)
         if self.layout.thinned[column] and self.growth.refine:
             node = self.parent_nodes[parent]
-            knot = refine(self.rows, coarse, self.terms, node, self.span, self.size, spacing)
-        taken.append(knot.own(UP_TO))
+            knot = refine(self.rows, coarse, self.terms, node, self.span, self.size, self.rss, spacing)
+        taken.append(knot.rank(knot.slot))
         coarse.forbid_near(taken[-1:], spacing.min_span)
         # Beside a line, one hinge is enough. The one on fewer rows is the better conditioned.
         sides = (BELOW, ABOVE) if knot.own(UNDER) < present - taken[-1] else (ABOVE, BELOW)

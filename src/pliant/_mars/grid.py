@@ -26,7 +26,8 @@ from pliant._runtime.jit import kernel
 from pliant._runtime.lanes import WIDTH
 from pliant._runtime.records import Array
 
-MAX_KNOTS = 64  # the winner is then refined among the values near it, so more would add little
+_MAX_KNOTS = 64  # the winner is then refined among the values near it, so more would add little
+_FEW_ROWS = 50_000  # below this, the knots cost as much as the rows, and half as many are used
 _MIN_KNOTS = 12
 _TOTAL_KNOTS = 30_000  # wide tables share these
 
@@ -81,10 +82,11 @@ def distinct(ordered: Array) -> Array:
     return ordered[keep]
 
 
-def _knots(ordered: Array, most: int) -> tuple[Array, bool]:
+def _knots(ordered: Array, allowed: int, rows: int) -> tuple[Array, bool]:
     values = distinct(ordered)
-    if len(values) <= most:
+    if len(values) <= allowed:
         return values, False
+    most = min(allowed, _MAX_KNOTS // 2) if rows < _FEW_ROWS else allowed
     if len(values) > 0.75 * len(ordered):
         return distinct(ordered[_ranks(len(ordered), most)]), True
     # Under heavy ties, knots by rank alone would crowd into a few values.
@@ -98,11 +100,11 @@ def _target_facts(_: int, profile: Profile) -> tuple[float, float, float, float,
     return centre, spread, ordered[0], ordered[-1], has_wild_values(profile)
 
 
-def survey(samples: Rows, level_counts: Array, *, bounded: bool, knots: int = MAX_KNOTS) -> Layout:
+def survey(samples: Rows, level_counts: Array, *, bounded: bool) -> Layout:
     """Choose bounds, units and knots from the sorted columns."""
     targets = np.array(samples.map_profiles(_target_facts, "y"))
     wild_target = bool(targets[:, 4].any())
-    most = min(knots, max(_MIN_KNOTS, _TOTAL_KNOTS // len(level_counts)))
+    most = min(_MAX_KNOTS, max(_MIN_KNOTS, _TOTAL_KNOTS // len(level_counts)))
 
     def plan(index: int, profile: Profile) -> tuple[InputBounds, Array, bool, float]:
         if level_counts[index]:
@@ -111,7 +113,7 @@ def survey(samples: Rows, level_counts: Array, *, bounded: bool, knots: int = MA
         ordered = profile.ordered if len(profile.ordered) else np.zeros(1)
         if ordered[0] < bounds.lower or ordered[-1] > bounds.upper:
             ordered = ordered.clip(bounds.lower, bounds.upper)
-        values, thinned = _knots(ordered, most)
+        values, thinned = _knots(ordered, most, samples.count)
         unit = 2.0 ** -max(math.frexp(values[-1] - values[0])[1], -1000)
         return bounds, np.concatenate([[0.0], values * unit]), thinned, unit
 

@@ -2,7 +2,8 @@
 
 A hinge between two knots is the mean of their hinges, weighted by nearness, but for the rows that
 lie between them. So only those rows are visited, and the result is a small table of candidates
-like any other. It is zoomed in on in turn, until it holds every value.
+like any other. It is zoomed in on in turn, until it holds every value or the
+noise hides any further gain.
 """
 
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from pliant._mars.terms import Terms
 from pliant._runtime.jit import kernel
 from pliant._runtime.records import Array
 
-_ZOOM_KNOTS = 200
+_ZOOM_KNOTS = 72
+_NEGLIGIBLE = 0.05  # of one row's squared error
 _ONLY_PAIR = np.ones((1, 1), dtype=bool)
 _NUMERIC = np.zeros(1, dtype=bool)
 
@@ -37,6 +39,10 @@ class Knot(NamedTuple):
 
     def own(self, kind: int) -> float:
         return self.table.own[self.parent, kind, self.slot]
+
+    def rank(self, slot: int) -> float:
+        """The parent's rows at or below a slot's knot."""
+        return self.table.own[self.parent, UP_TO, slot]
 
     @property
     def slots(self) -> slice:
@@ -76,23 +82,23 @@ def _window_sums(window: Block, grid: Grid, terms: Terms, node: int, columns: Ar
 
 
 def refine(
-    rows: Rows, knot: Knot, terms: Terms, node: int, span: Span, size: int, spacing: Spacing
+    rows: Rows, knot: Knot, terms: Terms, node: int, span: Span, size: int, rss: float, spacing: Spacing
 ) -> Knot:
     """The best knot near `knot`, for the parent `node`, in a model of `size` terms."""
-    outputs = span.projection.shape[1]
+    outputs, count, present = span.projection.shape[1], rows.count, knot.rank(knot.slots.stop - 1)
     columns = np.arange(len(terms.parent) + outputs)
     column, offers = knot.grid.inputs[knot.run], Offers.empty(1, 1)
     while True:
         low, high = knot.grid.knots[knot.slot - 1], knot.grid.knots[knot.slot + 1]
-        rows = rows.derive(_window, column, low, high)
+        rows = rows.narrow(_window, column, low, high)
         found = np.concatenate([*rows.gather(_values, column, rows.exact), (knot.value, high)])
         found.sort()
         values = distinct(found)
         if len(values) <= 2:
             return knot
-        complete = len(values) <= _ZOOM_KNOTS
+        complete = len(values) < _ZOOM_KNOTS
         if not complete:
-            values = np.union1d(_thin(values), knot.value)
+            values = distinct(np.sort(np.append(_thin(values), knot.value)))
         run = np.concatenate([(0.0, low), values, (knot.grid.knots[knot.slots.stop - 1],)])
         grid = Grid.of(np.array([column]), _NUMERIC, [run])
         sums, own = rows.total(_window_sums, grid, terms, node, columns)
@@ -105,7 +111,10 @@ def refine(
         if not (offers.gain[0, 0] > 0.0 and 1 < offers.slot[0, 0] < len(run) - 2):
             return knot
         knot = Knot(table, grid, 0, 0, int(offers.slot[0, 0]))
-        if complete or not rows.exact:
+        # A knot that is off by a share of its shorter side's rows loses about its square of the gain.
+        gain, rank = offers.gain[0, 0], knot.rank(knot.slot)
+        doubt = (knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)) / min(rank, present - rank) / 4
+        if complete or gain * doubt**2 < _NEGLIGIBLE * (rss - gain) / count:
             return knot
 
 

@@ -24,6 +24,7 @@ OWN_SUMS = 5
 
 _STRIDE = 256  # rows tested for being active at a time
 _BATCH = 776  # most active rows summed at a time; not a power of two, which collides in the cache
+_STRIP = 5  # inputs binned together
 _LANE = np.eye(WIDTH)
 
 
@@ -54,15 +55,18 @@ def sum_node(
     active = np.empty(size + 1, dtype=np.uint32)
     local = np.empty((len(x), size))
     columns = np.zeros((len(gram), size))
-    weighted, squares, depth = np.empty(size), np.empty(size), np.empty(size)
-    slot_of = np.empty(size, dtype=np.intp)
+    weighted, squares = np.empty(size), np.empty(size)
+    slot_of, depth = np.empty((_STRIP, size), dtype=np.int64), np.empty((_STRIP, size))
+    needed = np.zeros(len(x), dtype=np.bool_)
+    for other in range(1, nodes):
+        needed[terms.input[other]] = True
     by_row = aligned_zeros(groups * size * WIDTH)
 
     position = np.intp(0)
     while position < len(weight):
         count, position = _find_active(terms, node, x, position, active)
         for j in range(len(x)):
-            for i in range(count):
+            for i in range(count if needed[j] else 0):
                 local[j, i] = x[j, active[i]]
         evaluate(terms, nodes, local, np.intp(0), count, columns)
         for i in range(count):
@@ -84,20 +88,18 @@ def sum_node(
             partner = columns[partners[place]]
             for i in range(count):
                 by_row[at + np.uintp(i * WIDTH)] = weighted[i] * partner[i]
-        for j in range(len(grid.inputs)):
-            first, values = np.uintp(grid.start[j]), local[grid.inputs[j]]
-            for i in range(count):
-                slot = first + slots[j, active[i]]
-                below = grid.knots[slot] - values[i]
-                slot_of[i], depth[i] = slot, below if below > 0.0 else 0.0
-            for group in range(groups):
+        for strip in range(0, len(grid.inputs), _STRIP):
+            inputs = min(_STRIP, len(grid.inputs) - strip)
+            for j in range(inputs):
+                first, column = np.uintp(grid.start[strip + j]), grid.inputs[strip + j]
                 for i in range(count):
-                    row = load(by_row, (group * size + i) * WIDTH)
-                    at, scaled = (group * width + slot_of[i]) * 2 * WIDTH, row * depth[i]
-                    store(bins, at, load(bins, at) + row)
-                    store(bins, at + WIDTH, load(bins, at + WIDTH) + scaled)
+                    slot = first + slots[strip + j, active[i]]
+                    below = grid.knots[slot] - x[np.uintp(column), active[i]]
+                    slot_of[j, i], depth[j, i] = slot, below if below > 0.0 else 0.0
+            for group in range(groups):
+                _bin(by_row[group * size * WIDTH :], slot_of, depth, count, inputs, bins[group * width * 2 * WIDTH :])
             if as_parent:
-                _bin_own(squares, depth, slot_of, count, own_bins)
+                _bin_own(squares, slot_of, depth, count, inputs, own_bins)
     return gram, _cumulate(bins, grid, len(partners)), _cumulate_own(own_bins, grid)
 
 
@@ -124,14 +126,29 @@ def _find_active(
 
 
 @kernel
-def _bin_own(squares: Array, depth: Array, slot_of: Array, count: int, bins: Array) -> None:
+def _bin(by_row: Array, slot_of: Array, depth: Array, count: int, inputs: int, bins: Array) -> None:
+    for i in range(count):
+        row = load(by_row, i * WIDTH)
+        for j in range(_STRIP):  # a constant count unrolls, and the inputs' updates then overlap
+            if j < inputs:
+                at, scaled = slot_of[j, i] * 2 * WIDTH, row * depth[j, i]
+                store(bins, at, load(bins, at) + row)
+                store(bins, at + WIDTH, load(bins, at + WIDTH) + scaled)
+
+
+@kernel
+def _bin_own(squares: Array, slot_of: Array, depth: Array, count: int, inputs: int, bins: Array) -> None:
     mass, first = load(_LANE, MASS * WIDTH), load(_LANE, FIRST * WIDTH)
     square = load(_LANE, SQUARE * WIDTH)
     up_to, under = load(_LANE, UP_TO * WIDTH), load(_LANE, UNDER * WIDTH)
     for i in range(count):
-        moments = squares[i] * (mass + depth[i] * (first + depth[i] * square))
-        at = slot_of[i] * WIDTH
-        store(bins, at, load(bins, at) + (moments + up_to + under * np.float64(depth[i] > 0.0)))
+        weight = squares[i]
+        for j in range(_STRIP):
+            if j < inputs:
+                at, below = slot_of[j, i] * WIDTH, depth[j, i]
+                counts = up_to + under * np.float64(below > 0.0)
+                moments = counts + weight * (mass + below * (first + below * square))
+                store(bins, at, load(bins, at) + moments)
 
 
 @kernel
