@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pliant._data.repeats import identify_rows
+from pliant._data.repeats import identify_rows, merge_copies
 from pliant._data.sample import Sample
 from pliant._data.schema import as_array, label_of
 from pliant._runtime.records import Array
@@ -27,7 +27,13 @@ def number_groups(groups: Any, rows: int) -> Array:
 
 
 def assign_folds(sample: Sample, folds: int, groups: Array | None = None, seed: int = 0) -> Array:
-    """A fold for each row. Accidental copies stay together, and so do the rows of a group."""
+    """A fold for each row."""
+    units = inseparable(sample, groups)
+    return deal(units.max() + 1, folds, seed)[units]
+
+
+def inseparable(sample: Sample, groups: Array | None) -> Array:
+    """A number for each row, shared by accidental copies and by the rows of a group."""
     units = identify_rows(sample)
     if groups is not None:
         from scipy.sparse.csgraph import connected_components
@@ -36,4 +42,13 @@ def assign_folds(sample: Sample, folds: int, groups: Array | None = None, seed: 
         links = np.ones(len(units), dtype=bool), (units, len(units) + groups)
         joined = connected_components(sparse.coo_array(links, shape=(nodes, nodes)), directed=False)
         units = np.unique(joined[1][units], return_inverse=True)[1]
-    return deal(units.max() + 1, folds, seed)[units]
+    return units
+
+
+def resampling_units(sample: Sample, groups: Any) -> tuple[Sample, Array]:
+    """The rows with weight, merged as by `merge_copies`, and the unit that each is dealt in."""
+    merged, rows = merge_copies(sample.weighted())
+    if groups is None:
+        return merged, np.arange(len(merged))
+    numbers = number_groups(groups, len(sample))[sample.weight > 0]
+    return merged, inseparable(sample.weighted(), numbers)[rows]

@@ -57,6 +57,13 @@ def spread_of(values: Array) -> float:
     return width * np.std((values - values[0]) / width) if width else 0.0
 
 
+def pooled_rmse(sample: Sample, predictions: Array) -> float:
+    """Outputs count by their own spread, in the units of the first."""
+    spreads = np.array([[spread_of(output) or 1.0] for output in sample.y])
+    squares = (((predictions - sample.y) / spreads) ** 2).mean(axis=0)
+    return float(spreads[0, 0] * np.sqrt(np.average(squares, weights=sample.weight)))
+
+
 def standardised(y: Array) -> Array:
     return np.array([(output - np.median(output)) / (spread_of(output) or 1.0) for output in y])
 

@@ -9,9 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from pliant._combine.intervals import Calibration, calibrate
-from pliant._data.folds import assign_folds, deal, number_groups
+from pliant._data.folds import deal, resampling_units
 from pliant._data.lazy import is_lazy
-from pliant._data.repeats import merge_copies
 from pliant._data.rows import LocalRows, Rows
 from pliant._data.sample import Sample
 from pliant._estimators import settings
@@ -159,13 +158,8 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
     def _folds(self, sample: Sample, groups: Any) -> tuple[Rows, list[Fold]]:
         if isinstance(self.cv, Integral):
             count, seed = settings.number(self, "cv", 2, whole=True), settings.seed(self)
-            if groups is None:
-                sample, _ = merge_copies(sample.weighted())
-                ids = deal(len(sample), count, seed)
-            else:
-                numbers = number_groups(groups, len(sample))[sample.weight > 0]
-                sample = sample.weighted()
-                ids = assign_folds(sample, count, numbers, seed)
+            sample, units = resampling_units(sample, groups)
+            ids = deal(units.max() + 1, count, seed)[units]
             if not ids.any():
                 raise ValueError("Cross-validation needs more than 1 sample, or more than 1 group.")
             splits = [(ids != fold, ids == fold) for fold in range(ids.max() + 1)]

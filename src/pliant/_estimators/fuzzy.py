@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pliant._data.domain import with_margin
 from pliant._data.sample import Sample
 from pliant._estimators import settings
-from pliant._estimators.local_base import LocalFit, LocalRegressor
-from pliant._explain.summary import show
+from pliant._estimators.local_base import LocalFit, LocalRegressor, bounds_of_trends
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_search import Grids, fit_fuzzy
 from pliant._runtime import threads
@@ -157,9 +155,4 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
         return {name: getattr(self, f"{name}_") for name in names}
 
     def _bounds_note(self, y: Array) -> str:
-        lows, highs = with_margin(y.min(axis=1), y.max(axis=1))
-        ranges = "; ".join(f"{show(low)} to {show(high)}" for low, high in zip(lows, highs, strict=True))
-        return (
-            "Bounds: a trend continues for a tenth of each input's range past the training rows, "
-            f"and predictions stay within {ranges}."
-        )
+        return bounds_of_trends(y)

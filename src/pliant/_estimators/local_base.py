@@ -7,12 +7,13 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 
 from pliant._combine.intervals import Calibration, calibrate
+from pliant._data.domain import with_margin
 from pliant._data.folds import deal
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample
 from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
-from pliant._explain.summary import Summary
+from pliant._explain.summary import Summary, show
 from pliant._local.scaling import evenly
 from pliant._local.space import SCALINGS
 from pliant._runtime import progress, threads
@@ -38,6 +39,15 @@ class LocalFit(Generic[Model]):
         self.model.check(level_counts, outputs)
         require(self.search.dtype == np.float64 and self.search.ndim == 2, "search")
         require(self.search.shape[1] == self.model.SEARCH_COLUMNS, "search")
+
+
+def bounds_of_trends(y: Array) -> str:
+    lows, highs = with_margin(y.min(axis=1), y.max(axis=1))
+    ranges = "; ".join(f"{show(low)} to {show(high)}" for low, high in zip(lows, highs, strict=True))
+    return (
+        "Bounds: a trend continues for a tenth of each input's range past the training rows, "
+        f"and predictions stay within {ranges}."
+    )
 
 
 class LocalRegressor(Regressor[LocalFit[Model]]):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pliant._data.sample import Sample
+from pliant._data.sample import Sample, pooled_rmse
 from pliant._local.fuzzy import FuzzyModel, Queries
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.scaling import evenly
@@ -26,6 +26,11 @@ class Grids(NamedTuple):
     softening: Sequence[float] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
     alpha: Sequence[float] = (1e-9, 1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, np.inf)
 
+    def within(self, rows: int) -> "Grids":
+        """With no more neighbours than `rows` offer to a row that is left out."""
+        fewer = [k for k in self.neighbours if k < rows - 1]
+        return self._replace(neighbours=[*fewer, max(rows - 1, 1)][: len(self.neighbours)])
+
 
 _START = Weighting(40, 4.0, 0.1, 0.01)
 # A steeper kernel can be made up for by more softening, and more neighbours by a steeper kernel.
@@ -45,9 +50,9 @@ def weighting_at(grids: Grids, position: Array) -> Weighting:
 class _Trials:
     def __init__(self, space: Space, grids: Grids, queries: int) -> None:
         self.space, self.grids = space, grids
-        self.rows = evenly(len(space.sample), queries)
-        self.queries = Queries.of_rows(space, self.rows)
-        self.parts = threads.spans(len(self.rows), max(128, -(-len(self.rows) // 8)))
+        rows = evenly(len(space.sample), queries)
+        self.tested, self.queries = space.sample.take(rows), Queries.of_rows(space, rows)
+        self.parts = threads.spans(len(rows), max(200, -(-len(rows) // 8)))
         self.reach, self.lists = 0, [None] * len(self.parts)
         self.errors: dict[Weighting, float] = {}
 
@@ -60,7 +65,7 @@ class _Trials:
             pairs = list(zip(self.parts, self.lists, strict=True))
             values = threads.run_each(lambda pair: self.queries.fit(*pair, weighting), pairs)
             predictions = self.queries.limited(values) + self.space.centre
-            self.errors[weighting] = self.space.rmse(predictions, self.rows)
+            self.errors[weighting] = pooled_rmse(self.tested, predictions)
         return self.errors[weighting]
 
     def _search(self, part: slice) -> tuple:
@@ -82,13 +87,10 @@ def fit_fuzzy(sample: Sample, level_counts: Array, scaling: str, grids: Grids) -
     space, tuning = make_spaces(sample, level_counts, scaling, linear=linear, tuned=tuned)
     rows, copies = len(tuning.sample), np.count_nonzero(sample.weight) / len(tuning.sample)
     if len(grids.neighbours) > 1:
-        fewer = [k for k in grids.neighbours if k < rows - 1]
-        grids = grids._replace(neighbours=[*fewer, max(rows - 1, 1)][: len(grids.neighbours)])
+        grids = grids.within(rows)
     else:
         copies = 1.0
-    weighting, table = weighting_at(grids, starting_point(grids)), np.empty((0, 5))
-    if tuned and rows > 1:
-        weighting, table = search_settings(tuning, grids)
+    weighting, table = search_settings(tuning, grids)
     table[:, 0] = np.minimum(np.round(table[:, 0] * copies), MAX_NEIGHBORS)
     neighbours = min(round(weighting.neighbours * copies), MAX_NEIGHBORS)
     return model_for(space, weighting._replace(neighbours=neighbours)), table
@@ -103,6 +105,8 @@ def model_for(space: Space, weighting: Weighting) -> FuzzyModel:
 def search_settings(space: Space, grids: Grids, queries: int = _QUERIES) -> tuple[Weighting, Array]:
     """The best setting found by a pattern search, and a row for each one tried, with its RMSE."""
     position, previous = starting_point(grids), None
+    if len(space.sample) < 2 or max(map(len, grids)) == 1:
+        return weighting_at(grids, position), np.empty((0, FuzzyModel.SEARCH_COLUMNS))
     trials = _Trials(space, grids, queries)
     floor = 1e-9 * space.target_spread[0]  # below this, errors are rounding
     with progress.stage("Choosing settings") as advance:

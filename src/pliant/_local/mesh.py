@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from pliant._data.sample import pooled_rmse
 from pliant._local.cells import Corners, Cube, Simplex
 from pliant._local.cloud import LeftOut
 from pliant._local.node_sums import node_means
@@ -135,12 +136,13 @@ def search_complexity(model: MeshModel) -> tuple[int, Array]:
     """The complexity of least restricted error, and rows of (complexity, full, restricted) RMSE."""
     space = model.space
     rows = evenly(len(space.sample), _SEARCH_QUERIES)
+    tested = space.sample.take(rows)
     errors: dict[int, tuple[float, ...]] = {}
 
     def error(complexity: int) -> float:
         if complexity not in errors:
             estimates = replace(model, complexity=complexity).full_and_restricted(rows)
-            errors[complexity] = tuple(space.rmse(e + space.centre, rows) for e in estimates)
+            errors[complexity] = tuple(pooled_rmse(tested, e + space.centre) for e in estimates)
         return errors[complexity][1]
 
     best = start = _first_guess(space, rows)

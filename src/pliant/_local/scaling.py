@@ -35,12 +35,11 @@ def evenly(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
-def learn_scaling(sample: Sample, level_counts: Array, *, linear: bool, rounds: int = 6) -> Embedding:
+def learn_scaling(sample: Sample, level_counts: Array, *, linear: bool, rounds: int = 8) -> Embedding:
     """Learn a space for local planes, or for local means if not `linear`.
 
     `sample` is in a fixed order and has no accidental copies.
     """
-    rounds = P["rounds"]
     sample = Sample(sample.x, standardised(sample.y), sample.weight)
     axes = candidate_axes(sample, level_counts)
     if not axes or len(sample) < _MIN_ROWS or not sample.y.any():

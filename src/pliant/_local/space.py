@@ -46,12 +46,6 @@ class Space:
     def scales(self) -> Array:
         return self.embedding.spreads(self.sample.weighted().x)
 
-    def rmse(self, predictions: Array, rows: Array) -> float:
-        """Outputs count by their own spread, in the units of the first."""
-        errors = (predictions - self.sample.y[:, rows]) / self.target_spread[:, None]
-        mean_square = np.average((errors**2).mean(axis=0), weights=self.sample.weight[rows])
-        return float(self.target_spread[0] * np.sqrt(mean_square))
-
     def check(self, level_counts: Array, outputs: int) -> None:
         self.sample.check(level_counts, outputs)
         self.embedding.check(level_counts)
@@ -87,6 +81,10 @@ class LocalModel(ABC):
     @abstractmethod
     def _restricted(self, rows: Array) -> Array:
         """(outputs, rows), each training row without itself."""
+
+    @property
+    def used(self) -> set[int]:
+        return {axis.input for axis in self.space.embedding.axes}
 
     def predict(self, x: Array) -> Array:
         return self._values(self.space.embedding.place(x)) + self.space.centre
