@@ -94,7 +94,12 @@ def earth(X, y, X_test, arguments, budget=1.0):
         environment = {**os.environ, "OPENBLAS_NUM_THREADS": str(THREADS)}
         subprocess.run(command, check=True, env=environment)
         result = np.fromfile(Path(folder, "result"))
-    return {"seconds": result[0], "terms": int(result[1]), "mb": result[2], "predictions": result[3:]}
+    return {
+        "seconds": result[0],
+        "terms": int(result[1]),
+        "mb": result[2],
+        "predictions": result[3:],
+    }
 
 
 class Table:

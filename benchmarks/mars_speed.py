@@ -48,15 +48,22 @@ def shapes():
     results = Table("table", *HEADINGS)
     for name, (X, uniform) in cases.items():
         y = friedman_mean(uniform) + random.normal(size=len(X))
-        results.add(f"{name}, 50,000 rows", *race(X[:50_000], y[:50_000], X[50_000:], y[50_000:], 2, 41))
+        results.add(
+            f"{name}, 50,000 rows", *race(X[:50_000], y[:50_000], X[50_000:], y[50_000:], 2, 41)
+        )
     frame, y = table("protein")
     X, test = numeric(frame), np.arange(len(y)) % 20 == 0
-    results.add(f"protein, {(~test).sum():,} rows", *race(X[~test], y[~test], X[test], y[test], 2, 41))
+    results.add(
+        f"protein, {(~test).sum():,} rows", *race(X[~test], y[~test], X[test], y[test], 2, 41)
+    )
 
 
 def resources():
     X, y = friedman(10**6)
-    model, weights = MARSRegressor(max_terms=20, tol=0), np.random.default_rng(0).random(len(y)) + 0.5
+    model, weights = (
+        MARSRegressor(max_terms=20, tol=0),
+        np.random.default_rng(0).random(len(y)) + 0.5,
+    )
     plain, weighted = (seconds(lambda w=w: model.fit(X, y, w), 3) for w in (None, weights))
     results = Table("1,000,000 × 10, 20 terms", "figure")
     results.add("time with weights, over without", weighted / plain)

@@ -16,7 +16,13 @@ from pliant._runtime import progress
 from pliant._runtime.records import Array
 from pliant.metrics import measures
 
-HEADINGS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "accuracy": "accuracy", "log_loss": "log loss"}
+HEADINGS = {
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+}
 FOLDS = 5
 LARGE_TABLE = 50_000  # past this many rows, one held-out fold measures the error well enough
 _MIN_ROWS = 5
@@ -60,7 +66,11 @@ class Trial:
 
     @property
     def method(self) -> str:
-        how = f"{self.tested}-fold cross-validation" if self.tested > 1 else f"{len(self.rows):,} held-out rows"
+        how = (
+            f"{self.tested}-fold cross-validation"
+            if self.tested > 1
+            else f"{len(self.rows):,} held-out rows"
+        )
         return how if self.data.groups is None else f"{how}, grouped by {self.data.groups.name}"
 
     def score(self, name: str, model: Any) -> Score:
@@ -73,7 +83,9 @@ class Trial:
                 if self.classify:
                     predictions[test] = self._probabilities(model, training, test)
                 else:
-                    predictions[test] = fit_on(model, self.data, training).predict(self.data.inputs[test])
+                    predictions[test] = fit_on(model, self.data, training).predict(
+                        self.data.inputs[test]
+                    )
                 seconds.append(time.perf_counter() - start)
                 advance()
         predictions = predictions[self.rows]
@@ -95,7 +107,9 @@ class Trial:
 
         return {
             "accuracy": float(np.mean(predictions.argmax(axis=1) == self.observed)),
-            "log_loss": float(log_loss(self.observed, predictions, labels=range(len(self.classes)))),
+            "log_loss": float(
+                log_loss(self.observed, predictions, labels=range(len(self.classes)))
+            ),
         }
 
 

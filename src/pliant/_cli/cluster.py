@@ -41,7 +41,9 @@ def _connect(address: str) -> Iterator[None]:
         target: Any = address
         if address == "local":
             quiet = {"dashboard_address": None, "silence_logs": logging.ERROR}
-            target = stack.enter_context(LocalCluster(host="127.0.0.1", threads_per_worker=1, **quiet))
+            target = stack.enter_context(
+                LocalCluster(host="127.0.0.1", threads_per_worker=1, **quiet)
+            )
         try:
             client = stack.enter_context(Client(target, timeout=_PATIENCE))
         except (OSError, ValueError):
@@ -81,9 +83,14 @@ def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, floa
     stored = pl.read_parquet_schema(parquet_files(request.table)[0])
     for column in (*preview.inputs, preview.target):
         if stored[column.name] == pl.String and column.dtype != pl.String:
-            raise ValueError(f"Column {column.name!r} is stored as text; --scheduler needs it typed.")
+            raise ValueError(
+                f"Column {column.name!r} is stored as text; --scheduler needs it typed."
+            )
     # A column that is empty in the first rows may fill up later.
-    inputs = [*preview.inputs.columns, *(n for n, why in preview.left_out.items() if why == "empty")]
+    inputs = [
+        *preview.inputs.columns,
+        *(n for n, why in preview.left_out.items() if why == "empty"),
+    ]
 
     with _connect(request.scheduler or ""):
         import dask.dataframe as dd

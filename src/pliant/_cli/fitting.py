@@ -57,7 +57,9 @@ def save_model(request: Request, model: Any) -> None:
         say(f"Saved the model to {request.out}.{contents}")
 
 
-def print_fit(request: Request, model: Any, data: Training, method: str, error: dict[str, float]) -> None:
+def print_fit(
+    request: Request, model: Any, data: Training, method: str, error: dict[str, float]
+) -> None:
     summary = model.summary()
     if request.as_json:
         about = {"model": type(model).__name__, "target": data.target.name, "method": method}
@@ -82,7 +84,9 @@ def run_fit(request: Request, data: Training | None = None) -> None:
         model = _fit_all_rows(name, trial)
         score = trial.score(name, _estimator(name, trial))
         if request.out and not trial.classify:
-            model.calibrate(trial.data.inputs[trial.rows], trial.observed, predictions=score.predictions)
+            model.calibrate(
+                trial.data.inputs[trial.rows], trial.observed, predictions=score.predictions
+            )
         save_model(request, model)
         if request.report:
             _write_report(request, model, trial, [score, _baseline(trial)])
@@ -101,5 +105,7 @@ def run_compare(request: Request) -> None:
         models = [{"model": s.name, **s.measures, "seconds": s.seconds} for s in scores]
         print_json({"target": trial.data.target.name, "method": trial.method, "models": models})
         return
-    click.echo(printable(f"Out-of-sample error for {trial.data.target.name} ({trial.method})") + "\n")
+    click.echo(
+        printable(f"Out-of-sample error for {trial.data.target.name} ({trial.method})") + "\n"
+    )
     click.echo("\n".join(text_table(score_table(scores))))

@@ -23,7 +23,10 @@ def opened(request: Request, wanted: Sequence[str]) -> Iterator[tuple[TableFile,
 
 def training_table(request: Request, most_rows: int | None = None) -> Training:
     roles = Roles(request.target, request.ignore, request.keep, request.text, request.group)
-    with progress.stage("Reading the table"), opened(request, [request.target]) as (table, spelling):
+    with (
+        progress.stage("Reading the table"),
+        opened(request, [request.target]) as (table, spelling),
+    ):
         data = read_training(table.head(most_rows) if most_rows else table, roles, spelling)
     for note in data.notes:
         say(note)
@@ -35,8 +38,12 @@ def wants_classes(request: Request, target: pl.Series) -> bool:
     is_text, name = target.dtype == pl.String, repr(target.name)
     if request.task == "regression" and is_text:
         examples = ", ".join(map(repr, target.unique(maintain_order=True).head(3)))
-        raise ValueError(f"The target {name} holds text, such as {examples}; regression needs numbers.")
-    classify = request.task == "classification" if request.task else is_text or target.n_unique() == 2
+        raise ValueError(
+            f"The target {name} holds text, such as {examples}; regression needs numbers."
+        )
+    classify = (
+        request.task == "classification" if request.task else is_text or target.n_unique() == 2
+    )
     reason = "is text" if is_text else "has two values"
     hint = "" if is_text or request.task else " (--task regression overrides that)"
     if classify and request.model not in ("auto", "mars"):

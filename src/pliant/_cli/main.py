@@ -83,9 +83,19 @@ def main() -> None:
 
 @main.command()
 @_training
-@click.option("--model", type=_choice(*MODELS), default="auto", show_default=True, help="auto is the most accurate; mars and cd-mars give a formula.")
+@click.option(
+    "--model",
+    type=_choice(*MODELS),
+    default="auto",
+    show_default=True,
+    help="auto is the most accurate; mars and cd-mars give a formula.",
+)
 @click.option("--out", type=_OUTPUT, metavar="MODEL", help="Save the model here.")
-@click.option("--scheduler", metavar="ADDRESS", help="Fit Parquet files on a Dask cluster; 'local' starts one.")
+@click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Fit Parquet files on a Dask cluster; 'local' starts one.",
+)
 @_reading
 def fit(**options: Any) -> None:
     """Fit a model, and measure its error on rows that it has not seen."""
@@ -108,7 +118,12 @@ def compare(**options: Any) -> None:
 @click.argument("model", type=_FILE)
 @click.argument("table", type=_EXISTING)
 @click.option("--out", type=_OUTPUT, metavar="FILE", help="Write the CSV here, not to the screen.")
-@click.option("--interval", type=click.FloatRange(0, 1, min_open=True, max_open=True), metavar="COVERAGE", help="Add bounds that hold this share of outcomes, such as 0.9.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    metavar="COVERAGE",
+    help="Add bounds that hold this share of outcomes, such as 0.9.",
+)
 @_reading
 def predict(model: Path, interval: float | None, **options: Any) -> None:
     """Add a saved model's predictions to a table, as CSV."""
@@ -119,7 +134,13 @@ def predict(model: Path, interval: float | None, **options: Any) -> None:
 
 @main.command()
 @click.argument("model", type=_FILE)
-@click.option("--format", "form", type=_choice("summary", "python", "sql", "latex"), default="summary", show_default=True)
+@click.option(
+    "--format",
+    "form",
+    type=_choice("summary", "python", "sql", "latex"),
+    default="summary",
+    show_default=True,
+)
 def show(model: Path, form: str) -> None:
     """Print a saved model, or export its formula."""
     from pliant._files.model_file import load
@@ -131,7 +152,12 @@ def show(model: Path, form: str) -> None:
 
 
 @main.command()
-@click.option("--report", type=_OUTPUT, metavar="PAGE.html", help="Where to write the report; by default a new pliant-demo.html.")
+@click.option(
+    "--report",
+    type=_OUTPUT,
+    metavar="PAGE.html",
+    help="Where to write the report; by default a new pliant-demo.html.",
+)
 def demo(report: Path | None) -> None:
     """Fit Friedman's test function, and write a report."""
     from pliant._cli.demo import run_demo

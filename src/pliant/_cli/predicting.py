@@ -29,7 +29,9 @@ def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.Dat
     targets = model.state.target.names
     values = {"prediction": model.predict(inputs)}
     if interval:
-        values["lower"], values["upper"] = np.moveaxis(model.predict_interval(inputs, interval), -1, 0)
+        values["lower"], values["upper"] = np.moveaxis(
+            model.predict_interval(inputs, interval), -1, 0
+        )
     return pl.DataFrame(
         {
             f"{kind}_{target}" if targets[1:] else kind: array.reshape(-1, len(targets))[:, output]
@@ -39,13 +41,17 @@ def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.Dat
     )
 
 
-def _as_written(batch: pl.DataFrame, inputs: pl.DataFrame, columns: dict[str, Column]) -> pl.DataFrame:
+def _as_written(
+    batch: pl.DataFrame, inputs: pl.DataFrame, columns: dict[str, Column]
+) -> pl.DataFrame:
     """The cells as typed, but with the model's numbers in the one spelling that all readers take."""
     respelled = []
     for name, column in columns.items():
         cells, values = batch[name], inputs[column.name]
         if column.kind == "number" and cells.dtype == pl.String:
-            odd = (cells.cast(pl.Float64, strict=False).ne_missing(values) & values.is_not_null()).arg_true()
+            odd = (
+                cells.cast(pl.Float64, strict=False).ne_missing(values) & values.is_not_null()
+            ).arg_true()
             if len(odd):
                 respelled.append(cells.clone().scatter(odd, values.gather(odd).cast(pl.String)))
     return batch.with_columns(respelled)

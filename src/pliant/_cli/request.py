@@ -54,7 +54,9 @@ class Request:
             taken.append(path)
         for path in self.report, self.out if self.target else None:
             if path and path.suffix.lower() in _TABLE_SUFFIXES:
-                raise ValueError(f"{path} is named like a table; a model or report would replace it.")
+                raise ValueError(
+                    f"{path} is named like a table; a model or report would replace it."
+                )
 
 
 def check_output(path: Path, taken: Sequence[Path]) -> None:
@@ -66,6 +68,17 @@ def check_output(path: Path, taken: Sequence[Path]) -> None:
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise ValueError(f"Cannot write {path}: it or its folder is read-only.")
     for other in taken:
-        same = path.exists() and other.exists() and (path.samefile(other) or (other.is_dir() and other.resolve() in path.resolve().parents and path.suffix == ".parquet"))
+        same = (
+            path.exists()
+            and other.exists()
+            and (
+                path.samefile(other)
+                or (
+                    other.is_dir()
+                    and other.resolve() in path.resolve().parents
+                    and path.suffix == ".parquet"
+                )
+            )
+        )
         if same or path.resolve() == other.resolve():
             raise ValueError(f"Writing {path} would overwrite {other}; choose another name.")

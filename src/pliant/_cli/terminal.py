@@ -50,7 +50,9 @@ def _bars() -> Iterator[progress.Listener]:
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bars:
 
         @contextmanager
         def stage(label: str, steps: int | None) -> Iterator[progress.Advance]:

@@ -17,7 +17,18 @@ from pliant._runtime.records import Array, require, require_numbers
 _MAX_STEPS = 32
 _ROWS_PER_STEP = 8
 # Pairs of lasso and ridge strengths, the strongest first.
-_PENALTIES = ((0.05, 0.3), (0.02, 0.1), (0.01, 0.01), (3e-3, 0.01), (0, 0.01), (1e-3, 1e-3), (0, 1e-3), (0, 1e-4), (0, 1e-6), (0, 1e-10))
+_PENALTIES = (
+    (0.05, 0.3),
+    (0.02, 0.1),
+    (0.01, 0.01),
+    (3e-3, 0.01),
+    (0, 0.01),
+    (1e-3, 1e-3),
+    (0, 1e-3),
+    (0, 1e-4),
+    (0, 1e-6),
+    (0, 1e-10),
+)
 _TERM_BUDGET = 450
 _GROWTH = Growth(max_degree=4, max_terms=0, penalty=1.5, tol=1e-4, choice=0.5, refine=False)
 
@@ -84,12 +95,16 @@ class Bag:
             model.check(_widened_counts(self.steps, level_counts), outputs)
 
 
-def fit_bag(sample: Sample, level_counts: Array, splits: list[tuple[Array, Array]], seed: int) -> Bag:
+def fit_bag(
+    sample: Sample, level_counts: Array, splits: list[tuple[Array, Array]], seed: int
+) -> Bag:
     """A model for each split's training rows, all under the penalty that suits the test rows best."""
     steps = _find_steps(sample, level_counts)
     counts = _widened_counts(steps, level_counts)
     # The cost grows with the inputs and the square of the terms.
-    terms = max(21, min(default_terms(2 * len(sample)), int(_TERM_BUDGET / len(level_counts) ** 0.5)))
+    terms = max(
+        21, min(default_terms(2 * len(sample)), int(_TERM_BUDGET / len(level_counts) ** 0.5))
+    )
 
     def grow(index: int) -> tuple[Family, list[Array], Array]:
         parts = map(sample.take, splits[index])
@@ -101,7 +116,11 @@ def fit_bag(sample: Sample, level_counts: Array, splits: list[tuple[Array, Array
         everything = np.arange(family.basis.size)
         options = [family.problem.coefficients(everything, float(a), r) for a, r in _PENALTIES]
         errors = family.model(*options).predict(test.x).reshape(-1, *test.y.shape) - test.y
-        return family, options, ((errors / layout.spread[:, None]) ** 2 * test.weight).sum(axis=(1, 2))
+        return (
+            family,
+            options,
+            ((errors / layout.spread[:, None]) ** 2 * test.weight).sum(axis=(1, 2)),
+        )
 
     grown = threads.run_each(grow, range(len(splits)))
     best = first_minimum(np.sum([squares for _, _, squares in grown], axis=0))

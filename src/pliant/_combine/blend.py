@@ -29,7 +29,7 @@ _MAX_TEST_ROWS = 4_000
 _MAX_MARS_ROWS = 100_000
 _SHUFFLED_ROWS = 400
 _PRIOR = np.array([0.0, 0.1, 0.4, 0.5])
-R = dict(prior=30.0, rs=4, rl=7, qs=600, ql=2000)
+_PRIOR_ROWS = 60  # the prior counts as much as this many rows
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,14 @@ class Blend:
     @cached_property
     def importances(self) -> Array:
         """How far predictions move when an input is shuffled among a sample of the rows."""
-        x = self.sample.x[:, np.random.default_rng(0).permutation(len(self.sample))[:_SHUFFLED_ROWS]]
+        x = self.sample.x[
+            :, np.random.default_rng(0).permutation(len(self.sample))[:_SHUFFLED_ROWS]
+        ]
         spread = np.array([[spread_of(y) or 1.0] for y in self.sample.y])
         # The bag stands in for its corrections, and one local model for its fellows.
-        models: list[tuple[float, Bag | FuzzyModel]] = [(self.weights[1] + self.weights[3], self.bag)]
+        models: list[tuple[float, Bag | FuzzyModel]] = [
+            (self.weights[1] + self.weights[3], self.bag)
+        ]
         models += [(self.weights[2], local.on(self.sample)) for local in self.direct[:1]]
         moves = np.zeros(len(x))
         for weight, model in models:
@@ -133,12 +137,14 @@ def training_rows(count: int, test: Array, most: int, turn: int = 0) -> Array:
 
 
 def _fit_local(training: Sample, level_counts: Array, small: bool) -> FuzzyModel:
-    space = Space(training, learn_scaling(training, level_counts, linear=True, rounds=R["rs" if small else "rl"]))
-    grids = Grids().within(len(training))
-    return model_for(space, search_settings(space, grids, R["qs" if small else "ql"])[0])
+    rounds, queries = (4, 600) if small else (7, 1_500)  # five rough models average out
+    space = Space(training, learn_scaling(training, level_counts, linear=True, rounds=rounds))
+    return model_for(space, search_settings(space, Grids().within(len(training)), queries)[0])
 
 
-def fit_blend(sample: Sample, level_counts: Array, folds: Array, groups: Array, seed: int) -> tuple[Blend, HeldOut]:
+def fit_blend(
+    sample: Sample, level_counts: Array, folds: Array, groups: Array, seed: int
+) -> tuple[Blend, HeldOut]:
     """`folds` gives each row's fold, from 0; every fold has rows."""
     small, tests = len(sample) <= _SMALL_ROWS, []
     for fold in range(folds.max() + 1 if small else min(folds.max() + 1, _LARGE_BAG)):
@@ -147,7 +153,9 @@ def fit_blend(sample: Sample, level_counts: Array, folds: Array, groups: Array, 
         units = np.unique(groups[rows])
         chosen = units[evenly(len(units), max(1, len(units) * _MAX_TEST_ROWS // len(rows)))]
         tests.append(rows[np.isin(groups[rows], chosen)])
-    splits = [(training_rows(len(sample), test, _MAX_MARS_ROWS, i), test) for i, test in enumerate(tests)]
+    splits = [
+        (training_rows(len(sample), test, _MAX_MARS_ROWS, i), test) for i, test in enumerate(tests)
+    ]
     tests = tests if small else tests[:1]
     with progress.stage("Fitting the parts", 1 + 2 * len(tests)) as advance:
         bag = fit_bag(sample, level_counts, splits, seed)
@@ -165,7 +173,11 @@ def fit_blend(sample: Sample, level_counts: Array, folds: Array, groups: Array, 
             return local, model.predict(x) + (base.predict(x) if corrects else 0.0)
 
         jobs = range(2 * len(tests))  # large ones run in turn, to hold one tree at a time
-        fitted = threads.run_each(fit_part, jobs) if len(sample) <= _MAX_MARS_ROWS else list(map(fit_part, jobs))
+        fitted = (
+            threads.run_each(fit_part, jobs)
+            if len(sample) <= _MAX_MARS_ROWS
+            else list(map(fit_part, jobs))
+        )
 
     by_fold = []
     for fold, test in enumerate(tests):
@@ -175,7 +187,9 @@ def fit_blend(sample: Sample, level_counts: Array, folds: Array, groups: Array, 
     rows = np.concatenate(tests)
     held_out = HeldOut(rows, folds[rows], np.concatenate(by_fold, axis=-1))
     weights = _weigh(sample.take(rows), held_out.parts)
-    direct, corrections = (tuple(local for local, _ in fitted[part::2] if weights[2 + part]) for part in (0, 1))
+    direct, corrections = (
+        tuple(local for local, _ in fitted[part::2] if weights[2 + part]) for part in (0, 1)
+    )
     return Blend(sample, bag, direct, corrections, weights), held_out
 
 
@@ -189,7 +203,7 @@ def _weigh(test: Sample, parts: Array) -> Array:
     if squares.min() <= 1e-18 * squares[0]:
         return np.eye(len(parts))[np.argmax(squares <= 1e-18 * squares[0])]
     errors /= np.sqrt(squares.min())
-    pull = np.sqrt(R["prior"] / len(test)) * (np.eye(len(parts)) - _PRIOR[:, None])[1:]
+    pull = np.sqrt(_PRIOR_ROWS / len(test)) * (np.eye(len(parts)) - _PRIOR[:, None])[1:]
     system = np.vstack([errors.T, pull, np.ones(len(parts))])
     # But for the last row the system is homogeneous, so scaling its solution meets the constraint.
     weights = nnls(system, np.append(np.zeros(len(system) - 1), 1.0))[0]

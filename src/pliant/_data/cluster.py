@@ -32,7 +32,9 @@ def _bytes_held(rows: LocalRows) -> int:
 
 def _task(function: Callable[..., Any], *arguments: Any) -> Any:
     """Bound arguments are opaque to Dask, which would otherwise search them for collections."""
-    return dask.delayed(partial(function, *arguments), name=f"pliant{function.__name__}", pure=False)
+    return dask.delayed(
+        partial(function, *arguments), name=f"pliant{function.__name__}", pure=False
+    )
 
 
 def _reduce(parts: list[Any], merge: Callable[[Sequence[Any]], Any]) -> Any:
@@ -62,7 +64,9 @@ class ClusterRows(Rows):
         return list(map(_task(function, *arguments), self.parts))
 
     def gather(self, function: Callable[..., Result], *arguments: Any) -> list[Result]:
-        results = dask.compute(*self._each(_call, "gather", (function, *arguments)), optimize_graph=False)
+        results = dask.compute(
+            *self._each(_call, "gather", (function, *arguments)), optimize_graph=False
+        )
         return [result for part in results for result in part]
 
     def derive(self, function: Callable[..., Any], *arguments: Any) -> "ClusterRows":
@@ -140,7 +144,9 @@ def _describe_part(X: Any, y: Any, weight: Any) -> _Description:
 def _merge_columns(versions: Sequence[Column], blank: Array) -> Column:
     kinds = {column.kind for column, empty in zip(versions, blank, strict=True) if not empty}
     if len(kinds) > 1:
-        raise ValueError(f"Column {versions[0].name!r} holds {sorted(kinds)} in different partitions.")
+        raise ValueError(
+            f"Column {versions[0].name!r} holds {sorted(kinds)} in different partitions."
+        )
     if kinds != {"text"}:
         ends = [end for column in versions for end in column.extent or ()]
         extent = (min(ends), max(ends)) if ends else None
@@ -171,7 +177,11 @@ def _aligned(X: Any, other: Any, name: str, count: int) -> list[Any]:
         return [None] * count
     if not is_lazy(other):
         raise ValueError(f"X is a Dask collection, so {name} must be one too.")
-    if isinstance(X, da.Array) and isinstance(other, da.Array) and not np.isnan(X.shape[0] + other.shape[0]):
+    if (
+        isinstance(X, da.Array)
+        and isinstance(other, da.Array)
+        and not np.isnan(X.shape[0] + other.shape[0])
+    ):
         if len(other) != len(X):
             raise ValueError(f"X has {len(X):,} rows, but {name} has {len(other):,}.")
         other = other.rechunk({0: X.chunks[0]})
@@ -184,7 +194,11 @@ def _aligned(X: Any, other: Any, name: str, count: int) -> list[Any]:
 def read_lazily(X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Target, Rows]:
     """Learn the columns in one pass. The samples stay lazy: only blocks made of them are kept."""
     inputs = parts_of(X)
-    parts = inputs, _aligned(X, y, "y", len(inputs)), _aligned(X, sample_weight, "sample_weight", len(inputs))
+    parts = (
+        inputs,
+        _aligned(X, y, "y", len(inputs)),
+        _aligned(X, sample_weight, "sample_weight", len(inputs)),
+    )
     whole = _reduce(list(map(_task(_describe_part), *parts)), _merge_descriptions)
     if not whole.rows:
         raise ValueError("The table has no rows, or every sample_weight is zero.")

@@ -108,7 +108,9 @@ class LocalRows(Rows):
 
         runs = threads.spans(len(self.blocks), -(-len(self.blocks) // _PARTIAL_SUMS))
         threaded = self.slow_sums or self.large
-        return add(threads.run_each(running_sum, runs) if threaded else list(map(running_sum, runs)))
+        return add(
+            threads.run_each(running_sum, runs) if threaded else list(map(running_sum, runs))
+        )
 
     def map_profiles(self, function: Callable[[int, Profile], Result], part: str) -> list[Result]:
         def column(index: int) -> Result:

@@ -127,7 +127,9 @@ def describe(table: Any) -> tuple[Schema, Array]:
     extents = _extents(x)
     require_bounded(extents, source.names)
     columns = tuple(
-        Column(column.name, column.kind, (), (low, high)) if low <= high and not column.levels else column
+        Column(column.name, column.kind, (), (low, high))
+        if low <= high and not column.levels
+        else column
         for column, (low, high) in zip(columns, extents.tolist(), strict=True)
     )
     return Schema(columns, source.named), x
@@ -159,7 +161,10 @@ def require_bounded(values: Array, names: Sequence[str]) -> None:
     """Refuse infinities, and numbers whose squares would be infinite. Gaps pass."""
     if not values.size:
         return
-    if np.fmax.reduce(values, None) > MAX_MAGNITUDE or np.fmin.reduce(values, None) < -MAX_MAGNITUDE:
+    if (
+        np.fmax.reduce(values, None) > MAX_MAGNITUDE
+        or np.fmin.reduce(values, None) < -MAX_MAGNITUDE
+    ):
         name = names[int((np.abs(values) > MAX_MAGNITUDE).any(axis=1).argmax())]
         raise ValueError(f"Column {name!r} holds infinity or a value beyond ±{MAX_MAGNITUDE:g}.")
 

@@ -92,10 +92,15 @@ class AutoRegressor(Regressor[AutoFit]):
         with threads.using(self.n_jobs):
             folds = deal(units.max() + 1, FOLDS, seed)[units]
             blend, held = fit_blend(sample, schema.level_counts, folds, units, seed)
-            tested, blended = sample.take(held.rows), np.einsum("p,por->or", blend.weights, held.parts)
+            tested, blended = (
+                sample.take(held.rows),
+                np.einsum("p,por->or", blend.weights, held.parts),
+            )
             rmse = np.array([pooled_rmse(tested, part) for part in (*held.parts, blended)])
             calibration = calibrate(tested, blended, schema.level_counts)
-        return self._adopt(State(schema, target, AutoFit(blend, rmse, held.rows, held.folds), calibration))
+        return self._adopt(
+            State(schema, target, AutoFit(blend, rmse, held.rows, held.folds), calibration)
+        )
 
     @property
     def search_(self) -> dict[str, Array]:
@@ -143,11 +148,19 @@ class AutoRegressor(Regressor[AutoFit]):
         """What was blended, its out-of-sample error, and how far behind a single formula is."""
         formula, fit = self._formula(), self.state.fit
         null, error = fit.rmse[0], fit.rmse[-1]
-        table = {"part": list(PARTS), "weight": fit.model.weights.tolist(), "held-out RMSE": fit.rmse[:-1].tolist()}
+        table = {
+            "part": list(PARTS),
+            "weight": fit.model.weights.tolist(),
+            "held-out RMSE": fit.rmse[:-1].tolist(),
+        }
         excess = formula.rmse / error - 1 if error > 1e-9 * null else 0.0
         standing = f"{excess:.0%} behind the blend" if excess >= 0.005 else "as good as the blend"
         order = np.argsort(-fit.importances, kind="stable")[:5]
-        main = [f"{self.state.schema.names[j]} {fit.importances[j]:.0%}" for j in order if fit.importances[j] >= 0.005]
+        main = [
+            f"{self.state.schema.names[j]} {fit.importances[j]:.0%}"
+            for j in order
+            if fit.importances[j] >= 0.005
+        ]
         facts = {
             "Distinct rows": len(fit.model.sample),
             "Main inputs": ", ".join(main) or "none",
@@ -163,4 +176,6 @@ class AutoRegressor(Regressor[AutoFit]):
             "did choose the four weights. The formula is in formula_, or use --model cd-mars.",
             bounds_of_trends(fit.model.sample.y),
         ]
-        return Summary(f"AutoRegressor for {', '.join(self.state.target.names)}", facts, table, notes)
+        return Summary(
+            f"AutoRegressor for {', '.join(self.state.target.names)}", facts, table, notes
+        )

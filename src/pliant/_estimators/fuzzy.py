@@ -79,7 +79,9 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
         )
 
     def _fit_sample(self, sample: Sample, level_counts: Array) -> LocalFit[FuzzyModel]:
-        neighbours = settings.number(self, "n_neighbors", 1, MAX_NEIGHBORS, whole=True, unset="auto")
+        neighbours = settings.number(
+            self, "n_neighbors", 1, MAX_NEIGHBORS, whole=True, unset="auto"
+        )
         degree = settings.number(self, "degree", 0, 1, whole=True, unset="auto")
         softening = settings.number(self, "softening", 0, _LARGE, unset="auto")
         alpha = settings.number(self, "alpha", 0, _LARGE, unset="auto")
@@ -134,7 +136,9 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
         if fuzziness is None and shape:
             return 1 + 2 * shape / power, shape + 0 * power
         fuzziness = fuzziness or 2.0
-        return fuzziness + 0 * power, power * (fuzziness - 1) / 2 if shape is None else shape + 0 * power
+        return fuzziness + 0 * power, power * (
+            fuzziness - 1
+        ) / 2 if shape is None else shape + 0 * power
 
     @property
     def search_(self) -> dict[str, Array]:

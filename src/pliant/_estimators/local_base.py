@@ -43,7 +43,9 @@ class LocalFit(Generic[Model]):
 
 def bounds_of_trends(y: Array) -> str:
     lows, highs = with_margin(y.min(axis=1), y.max(axis=1))
-    ranges = "; ".join(f"{show(low)} to {show(high)}" for low, high in zip(lows, highs, strict=True))
+    ranges = "; ".join(
+        f"{show(low)} to {show(high)}" for low, high in zip(lows, highs, strict=True)
+    )
     return (
         "Bounds: a trend continues for a tenth of each input's range past the training rows, "
         f"and predictions stay within {ranges}."
@@ -120,7 +122,9 @@ class LocalRegressor(Regressor[LocalFit[Model]]):
             **self._setting_facts(),
         }
         if len(state.fit.search):
-            facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = state.fit.search[:, -1].min()
+            facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = state.fit.search[
+                :, -1
+            ].min()
         title = f"{type(self).__name__} for {', '.join(state.target.names)}"
         return Summary(title, facts, table, [self._bounds_note(sample.y)])
 

@@ -146,7 +146,11 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             **self._fit_facts(),
         }
         factors = [factor for term in formula.terms for factor in term]
-        hinge = "c(u) is max(0, u) with its corner rounded." if any(f.rounded for f in factors) else "h(u) is max(0, u)."
+        hinge = (
+            "c(u) is max(0, u) with its corner rounded."
+            if any(f.rounded for f in factors)
+            else "h(u) is max(0, u)."
+        )
         notes = [f"{hinge} {_LINK_NOTES[formula.link].format(formula.outputs[0])}".strip()]
         title = f"{type(self).__name__} for {', '.join(self.state.target.names)}"
         return Summary(title, facts, table, notes + formula.bounds_in_words())

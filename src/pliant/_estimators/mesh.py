@@ -68,7 +68,9 @@ class MeshKernelRegressor(LocalRegressor[MeshModel]):
         self.n_jobs = n_jobs
 
     def _fit_sample(self, sample: Sample, level_counts: Array) -> LocalFit[MeshModel]:
-        complexity = settings.number(self, "complexity", 1, MAX_COMPLEXITY, whole=True, unset="auto")
+        complexity = settings.number(
+            self, "complexity", 1, MAX_COMPLEXITY, whole=True, unset="auto"
+        )
         kernel = settings.choice(self, "kernel", ("gaussian", "exponential"))
         interpolation = settings.choice(self, "interpolation", ("simplex", "cube"))
         if interpolation == "cube":
@@ -90,7 +92,11 @@ class MeshKernelRegressor(LocalRegressor[MeshModel]):
     @property
     def search_(self) -> dict[str, Array]:
         complexity, full, restricted = self.state.fit.search.T
-        return {"complexity": complexity.astype(int), "full_rmse": full, "restricted_rmse": restricted}
+        return {
+            "complexity": complexity.astype(int),
+            "full_rmse": full,
+            "restricted_rmse": restricted,
+        }
 
     def _setting_facts(self) -> dict[str, Any]:
         model = self.state.fit.model

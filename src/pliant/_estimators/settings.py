@@ -49,7 +49,11 @@ def inputs(owner: Any, name: str, names: list[str]) -> tuple[int, ...]:
     for item in items:
         if isinstance(item, str) and item in names:
             positions.append(names.index(item))
-        elif isinstance(item, Integral) and not isinstance(item, bool) and 0 <= int(item) < len(names):
+        elif (
+            isinstance(item, Integral)
+            and not isinstance(item, bool)
+            and 0 <= int(item) < len(names)
+        ):
             positions.append(int(item))
         else:
             raise ValueError(f"{name} lists {item!r}, which is not an input's name or position.")

@@ -98,7 +98,9 @@ def describe_model(model: MarsModel, schema: Schema, outputs: tuple[str, ...]) -
     def factor(node: int) -> Factor:
         item, kind = inputs[terms.input[node]], int(terms.kind[node])
         flags = terms.members[terms.subset[node] + 1 :]
-        levels = tuple(level for level, flag in zip(item.column.levels, flags, strict=False) if flag)
+        levels = tuple(
+            level for level, flag in zip(item.column.levels, flags, strict=False) if flag
+        )
         below, above = terms.reach[node].tolist()
         reach = (above, below) if kind == BELOW else (below, above)
         return Factor(item, kind, float(terms.knot[node]), reach, levels)

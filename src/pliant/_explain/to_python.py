@@ -7,28 +7,28 @@ from pliant._mars.model import MAX_EXPONENT
 from pliant._mars.terms import INSIDE, LINE, MISSING
 
 _HELPERS = {
-    "_is_gap": '''
+    "_is_gap": """
 def _is_gap(value):
     return value is None or (not isinstance(value, str) and str(value) in ("nan", "NaT", "<NA>"))
-''',
+""",
     "_number": '''
 def _number(value, lower, upper, fill):
     """The value held within its bounds. A gap becomes `fill`, which may be NaN."""
     return fill if _is_gap(value) else min(max(float(value), lower), upper)
 ''',
-    "_days": '''
+    "_days": """
 def _days(value):
     if _is_gap(value):
         return None
     moment = datetime.datetime.fromisoformat(str(value))
     return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp() / 86400
-''',
-    "_level": '''
+""",
+    "_level": """
 def _level(value):
     if _is_gap(value):
         return None
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
-''',
+""",
     "_hinge": """
 def _hinge(past):
     return past if past > 0 else 0.0
@@ -48,7 +48,11 @@ def _cubic(past, before, after):
 
 
 def _literal(value: float) -> str:
-    return repr(value) if math.isfinite(value) else repr(value).replace("inf", "math.inf").replace("nan", "math.nan")
+    return (
+        repr(value)
+        if math.isfinite(value)
+        else repr(value).replace("inf", "math.inf").replace("nan", "math.nan")
+    )
 
 
 def _read(item: Input) -> str:

@@ -35,7 +35,9 @@ def _days(cell: str) -> str:
     leap_days = f"{whole(year, 4)} - {whole(year, 100)} + {whole(year, 400)}"
     months = whole(f"153 * (({part(6, 2)} + 9) % 12) + 2", 5)
     seconds = f"{part(12, 2)} * 3600 + {part(15, 2)} * 60 + {part(18, 9, 'DOUBLE')}"
-    return f"(365 * ({year}) + {leap_days} + {months} + {part(9, 2)} - 719469 + ({seconds}) / 86400e0)"
+    return (
+        f"(365 * ({year}) + {leap_days} + {months} + {part(9, 2)} - 719469 + ({seconds}) / 86400e0)"
+    )
 
 
 def _clamp(value: str, low: float, high: float) -> str:

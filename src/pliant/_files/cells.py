@@ -12,7 +12,18 @@ _NUMERIC_GAPS = (
 )
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the grouping one
 _DAYS = {
-    "any": ("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d %B %Y", "%d-%B-%Y", "%B %d, %Y", "%B %d %Y", "%d.%m.%Y", "%d-%B-%y", "%d.%m.%y"),
+    "any": (
+        "%Y-%m-%d",
+        "%Y/%m/%d",
+        "%Y.%m.%d",
+        "%d %B %Y",
+        "%d-%B-%Y",
+        "%B %d, %Y",
+        "%B %d %Y",
+        "%d.%m.%Y",
+        "%d-%B-%y",
+        "%d.%m.%y",
+    ),
     "dmy": ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"),
     "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
 }
@@ -91,7 +102,12 @@ def _numbers(cells: pl.Series, style: str) -> pl.Series:
     bare = cell.str.replace(r"\s*[\p{Sc}%]\s*", "")
     value = bare.str.replace_all(group, "").str.replace(",", ".").cast(pl.Float64, strict=False)
     scaled = pl.when(cell.str.ends_with("%")).then(value / 100).otherwise(value)
-    return cells.to_frame().select(pl.when(bare.str.contains(number)).then(scaled)).to_series().alias(cells.name)
+    return (
+        cells.to_frame()
+        .select(pl.when(bare.str.contains(number)).then(scaled))
+        .to_series()
+        .alias(cells.name)
+    )
 
 
 def _dates(cells: pl.Series, order: str) -> pl.Series:

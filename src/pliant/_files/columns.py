@@ -31,16 +31,25 @@ def _looks_like_values(values: pl.Series, strays: pl.Series, *, is_target: bool)
     count, distinct, words = values.count(), values.drop_nulls().n_unique(), strays.n_unique()
     if len(strays) <= (1.0 if is_target else 0.1) * count:
         return True
-    return distinct > max(_FEW if len(values) > 100 else 3, words) and (words <= 3 * _FEW or len(strays) < count / 4)
+    return distinct > max(_FEW if len(values) > 100 else 3, words) and (
+        words <= 3 * _FEW or len(strays) < count / 4
+    )
 
 
 def _unify_case(cells: pl.Series) -> pl.Series:
     """One spelling for "male", "Male" and "MALE". Short codes such as "Aa" and "AA" stay apart."""
     usual: dict[str, str] = {}
     changes = {}
-    for level, _ in sorted(cells.drop_nulls().alias("level").value_counts().rows(), key=lambda r: (-r[1], r[0])):
+    for level, _ in sorted(
+        cells.drop_nulls().alias("level").value_counts().rows(), key=lambda r: (-r[1], r[0])
+    ):
         key = level.lower()
-        is_word = (len(key) > 2 or key in ("no", "ok", "on")) and level in (key, key.upper(), key.title(), key.capitalize())
+        is_word = (len(key) > 2 or key in ("no", "ok", "on")) and level in (
+            key,
+            key.upper(),
+            key.title(),
+            key.capitalize(),
+        )
         if is_word and usual.setdefault(key, level) != level:
             changes[level] = usual[key]
     return cells.replace(changes) if changes else cells
@@ -63,13 +72,17 @@ def interpret(
             columns[name] = cells.fill_nan(None) if cells.dtype.is_float() else cells
     for name, options in readings.items():
         cells = frame[name]
-        columns[name] = spelling.settle(cells, options) if options else _unify_case(spelling.text(cells))
+        columns[name] = (
+            spelling.settle(cells, options) if options else _unify_case(spelling.text(cells))
+        )
     return pl.DataFrame([columns[name] for name in frame.columns])
 
 
 def _readings(cells: pl.Series, spelling: Spelling, *, is_target: bool) -> dict[str, pl.Series]:
     """The ways to read a column as numbers or dates; none if it is text."""
-    probe = cells.head(_PROBE) if len(cells) < 50 * _PROBE else cells.gather_every(len(cells) // _PROBE)
+    probe = (
+        cells.head(_PROBE) if len(cells) < 50 * _PROBE else cells.gather_every(len(cells) // _PROBE)
+    )
     digits = probe.str.contains(r"\d").any() or cells.str.contains(r"\d").any()
     if not digits:
         return {}
@@ -86,7 +99,11 @@ def _readings(cells: pl.Series, spelling: Spelling, *, is_target: bool) -> dict[
             _refuse(cells.name, kind, strays, training=True)
         spelling.shown = shown  # text says nothing of how values are spelled
     measured = probe.drop_nulls().str.extract(r"^\s*[-+]?\d[\d.,]*\s*([^\d\s]{1,8})\s*$")
-    if measured.n_unique() <= 3 and measured.count() > 0.9 * len(measured) and probe.n_unique() > 3 * _FEW:
+    if (
+        measured.n_unique() <= 3
+        and measured.count() > 0.9 * len(measured)
+        and probe.n_unique() > 3 * _FEW
+    ):
         raise ValueError(
             f"Column {cells.name!r} holds numbers with units, such as {probe.drop_nulls()[0]!r}. "
             "Remove the units, or add --text COLUMN if they are categories."
@@ -99,7 +116,9 @@ def is_identifier(cells: pl.Series, frame: pl.DataFrame) -> bool:
     if cells.dtype == pl.String:
         if cells.count() < _FEW:
             return False
-    elif not (_IDENTIFIER.search(cells.name) and cells.dtype.is_numeric() and (cells % 1 == 0).all()):
+    elif not (
+        _IDENTIFIER.search(cells.name) and cells.dtype.is_numeric() and (cells % 1 == 0).all()
+    ):
         return False
     distinct = cells.drop_nulls().n_unique()
     if distinct == cells.count():
@@ -113,7 +132,9 @@ def read_as_trained(
 ) -> pl.DataFrame:
     """The model's inputs. `columns` maps the file's names to them."""
     readings = {
-        name: spelling.date_readings(frame[name]) if column.kind == "date" else spelling.number_readings(frame[name])
+        name: spelling.date_readings(frame[name])
+        if column.kind == "date"
+        else spelling.number_readings(frame[name])
         for name, column in columns.items()
         if column.kind != "text" and frame[name].dtype == pl.String
     }
@@ -142,4 +163,8 @@ def _known_levels(cells: pl.Series, column: Column, spelling: Spelling) -> pl.Se
         levels = meanings.get(cell.casefold()) or meanings.get(cell.removesuffix(".0"), [])
         if cell not in column.codes:
             changes[cell] = levels[0] if len(levels) == 1 else tidy
-    return typed.replace(list(changes), pl.Series(list(changes.values()), dtype=pl.String)) if changes else typed
+    return (
+        typed.replace(list(changes), pl.Series(list(changes.values()), dtype=pl.String))
+        if changes
+        else typed
+    )

@@ -13,14 +13,18 @@ def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Date, pl.Datetime):
         return cells
     if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
-        cells = pl.Series(cells.name, [None if c is None else str(c) for c in cells.to_list()], pl.String)
+        cells = pl.Series(
+            cells.name, [None if c is None else str(c) for c in cells.to_list()], pl.String
+        )
     cells = cells.cast(pl.String)
     risky = cells.str.contains(_FORMULA_START).arg_true()
     risky = risky.filter(~cells.gather(risky).str.contains(_NUMBER))
     return cells.clone().scatter(risky, "'" + cells.gather(risky)) if len(risky) else cells
 
 
-def write_rows(stream: BinaryIO, given: pl.DataFrame, results: pl.DataFrame, *, header: bool) -> None:
+def write_rows(
+    stream: BinaryIO, given: pl.DataFrame, results: pl.DataFrame, *, header: bool
+) -> None:
     """The input's columns, then the results. An input that has a result's name gets a suffix."""
     taken, columns = {*given.columns, *results.columns}, []
     for column in given:

@@ -134,7 +134,9 @@ def parquet_files(path: Path) -> list[Path]:
 def _header_row(top: pl.DataFrame, wanted: Sequence[str]) -> tuple[int, int]:
     """The first row that names the most `wanted` columns, and how many it names."""
     keys = {name.strip().casefold() for name in wanted}
-    rows = [[cell.strip().casefold() for cell in row if cell and cell.strip()] for row in top.rows()]
+    rows = [
+        [cell.strip().casefold() for cell in row if cell and cell.strip()] for row in top.rows()
+    ]
     widest = max(map(len, rows), default=0)
     scores = [(len(keys.intersection(row)), min(len(row), widest // 2 + 1)) for row in rows]
     return (scores.index(max(scores)), max(scores)[0]) if widest else (-1, 0)
@@ -172,10 +174,16 @@ def _open_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Tabl
         if len(named) > 1:
             raise ValueError(f"{path.name} has the sheets {listed}; choose one with --sheet.")
         row = headers[named[0]][0]
-        body = book.load_sheet(named[0], header_row=None, skip_rows=row + 1, schema_sample_rows=None)
-        return _name_columns(path, body.to_polars().lazy(), tops[named[0]].row(row) if row >= 0 else [])
+        body = book.load_sheet(
+            named[0], header_row=None, skip_rows=row + 1, schema_sample_rows=None
+        )
+        return _name_columns(
+            path, body.to_polars().lazy(), tops[named[0]].row(row) if row >= 0 else []
+        )
     except fastexcel.FastExcelError as error:
-        raise ValueError(f"Cannot read {path.name} as a workbook: {str(error).splitlines()[0]}") from None
+        raise ValueError(
+            f"Cannot read {path.name} as a workbook: {str(error).splitlines()[0]}"
+        ) from None
 
 
 def _sniff(sample: list[str], separator: str | None, scratch: Path) -> tuple[str, int]:
@@ -183,14 +191,18 @@ def _sniff(sample: list[str], separator: str | None, scratch: Path) -> tuple[str
     import duckdb
 
     # It favours whatever splits most, so it must not see decimal commas.
-    lines = (_DECIMAL_COMMA.sub(".", line) if ";" in line or "\t" in line else line for line in sample)
+    lines = (
+        _DECIMAL_COMMA.sub(".", line) if ";" in line or "\t" in line else line for line in sample
+    )
     (scratch / "sample.csv").write_text("".join(lines), encoding="utf-8")
     query = f"""
         SELECT Delimiter, len(Columns) FROM sniff_csv(
             $path, header = false, all_varchar = true, null_padding = true, parallel = false,
             quote = '"', escape = '"', comment = '', ignore_errors = true
             {", delim = $separator" if separator else ""})"""
-    arguments = {"path": str(scratch / "sample.csv")} | ({"separator": separator} if separator else {})
+    arguments = {"path": str(scratch / "sample.csv")} | (
+        {"separator": separator} if separator else {}
+    )
     try:
         found, width = duckdb.connect().execute(query, arguments).fetchall()[0]
     except duckdb.Error:
@@ -200,9 +212,14 @@ def _sniff(sample: list[str], separator: str | None, scratch: Path) -> tuple[str
 
 def _open_text(path: Path, wanted: Sequence[str], layout: Layout, scratch: Path) -> TableFile:
     source = path
-    if layout.encoding or not path.is_file():  # the reader takes only UTF-8, and cannot rewind a pipe
+    if (
+        layout.encoding or not path.is_file()
+    ):  # the reader takes only UTF-8, and cannot rewind a pipe
         source = scratch / "decoded.csv"
-        with path.open(encoding=layout.encoding or "utf-8") as given, source.open("w", encoding="utf-8") as copy:
+        with (
+            path.open(encoding=layout.encoding or "utf-8") as given,
+            source.open("w", encoding="utf-8") as copy,
+        ):
             shutil.copyfileobj(given, copy)
     with source.open(encoding="utf-8-sig") as text:
         sample = text.readlines(_SAMPLE_CHARACTERS)
@@ -217,7 +234,12 @@ def _open_text(path: Path, wanted: Sequence[str], layout: Layout, scratch: Path)
         raise ValueError(f"{path.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
     schema = {str(position): pl.String for position in range(width)}
     rows = pl.scan_csv(
-        source, has_header=False, separator=separator, eol_char=ending, schema=schema, glob=False,
+        source,
+        has_header=False,
+        separator=separator,
+        eol_char=ending,
+        schema=schema,
+        glob=False,
         missing_columns="insert",
     )
     top = rows.head(_TOP_ROWS).collect()

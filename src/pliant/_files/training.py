@@ -21,8 +21,12 @@ class Roles:
     group: str | None = None
 
     def found_in(self, table: TableFile) -> "Roles":
-        ignore, keep, text = (list(map(table.find, names)) for names in (self.ignore, self.keep, self.text))
-        roles = Roles(table.find(self.target), ignore, keep, text, self.group and table.find(self.group))
+        ignore, keep, text = (
+            list(map(table.find, names)) for names in (self.ignore, self.keep, self.text)
+        )
+        roles = Roles(
+            table.find(self.target), ignore, keep, text, self.group and table.find(self.group)
+        )
         if roles.target in (*ignore, roles.group):
             raise ValueError(f"The target {roles.target!r} cannot also be ignored or be the group.")
         if both := set(ignore).intersection(keep):
@@ -62,7 +66,9 @@ def read_training(table: TableFile, roles: Roles, spelling: Spelling) -> Trainin
     if not known.any():
         raise ValueError(f"The target {roles.target!r} is empty in every row of {name}.")
     if not known.all():
-        notes.append(f"Left out {(~known).sum():,} of {len(known):,} rows, which have no {roles.target!r}.")
+        notes.append(
+            f"Left out {(~known).sum():,} of {len(known):,} rows, which have no {roles.target!r}."
+        )
         frame, groups = frame.filter(known), None if groups is None else groups.filter(known)
     for column in frame:
         if column.name == roles.target or column.name in roles.keep:
@@ -72,8 +78,18 @@ def read_training(table: TableFile, roles: Roles, spelling: Spelling) -> Trainin
             notes.append(f"Left out {column.name!r}, which is empty.")
         elif is_identifier(column, frame):
             left_out[column.name] = "an identifier"
-            notes.append(f"Left out {column.name!r}, which looks like an identifier; --keep overrides that.")
+            notes.append(
+                f"Left out {column.name!r}, which looks like an identifier; --keep overrides that."
+            )
     inputs = [column for column in frame if column.name not in (*left_out, roles.target)]
     if not inputs:
         raise ValueError(" ".join([f"{name} has no columns left to use as inputs.", *notes]))
-    return Training(name, pl.DataFrame(inputs), frame[roles.target], groups, known.arg_true() + 1, left_out, notes)
+    return Training(
+        name,
+        pl.DataFrame(inputs),
+        frame[roles.target],
+        groups,
+        known.arg_true() + 1,
+        left_out,
+        notes,
+    )

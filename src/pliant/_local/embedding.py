@@ -39,7 +39,9 @@ class Axis:
 
     def slope(self, x: Array) -> Array:
         slopes = np.concatenate([[0.0], np.diff(self.z) / np.diff(self.x), [0.0]])
-        return (slopes[np.searchsorted(self.x, x)] + slopes[np.searchsorted(self.x, x, "right")]) / 2
+        return (
+            slopes[np.searchsorted(self.x, x)] + slopes[np.searchsorted(self.x, x, "right")]
+        ) / 2
 
     def times(self, factor: float) -> "Axis":
         return Axis(self.input, self.x, self.z * factor, float(self.gap * factor))
@@ -82,7 +84,9 @@ class Embedding:
             require_numbers("axes", (axis.x.size,), axis.x, axis.z)
             require(0 <= axis.input < len(level_counts) and len(axis.x) > 1, "axes")
             require(1e-10 < axis.firmness < 1e10, "axes")
-            require((np.diff(axis.x) > 0).all() and np.abs([*axis.z, axis.gap]).max() < 1e20, "axes")
+            require(
+                (np.diff(axis.x) > 0).all() and np.abs([*axis.z, axis.gap]).max() < 1e20, "axes"
+            )
 
 
 def _indicator(index: int, code: int) -> Axis:
@@ -117,7 +121,9 @@ def fixed_embedding(x: Array, level_counts: Array, scaling: str) -> Embedding:
             continue
         width = values[-1] - values[0]
         unit = spread_of(values) if scaling == "standard" else width if scaling == "minmax" else 1.0
-        points = np.array([values[0] - _REACH * width, values[0], values[-1], values[-1] + _REACH * width])
+        points = np.array(
+            [values[0] - _REACH * width, values[0], values[-1], values[-1] + _REACH * width]
+        )
         gap = (values[len(values) // 2] - values[0]) / unit
         axes.append(Axis(index, points, (points - values[0]) / unit, gap))
         widest = max(widest, width / unit)

@@ -66,7 +66,9 @@ class Queries:
         leverages: Array = _NO_LEVERAGES,
     ) -> Array:
         cloud, left_out = self.cloud, self.left_out.take(part)
-        return fit_queries(cloud.points, self.firmness, *lists, left_out, weighting, slopes, leverages)
+        return fit_queries(
+            cloud.points, self.firmness, *lists, left_out, weighting, slopes, leverages
+        )
 
     def limited(self, parts: list[Array]) -> Array:
         return np.concatenate(parts, axis=1).clip(*self.limits)

@@ -117,7 +117,9 @@ def fit_queries(
     plane, predictions = make_plane(longest, firmness, outputs), np.empty((outputs, queries))
     source, ratio = np.empty(longest, np.int64), aligned_zeros(padded(longest))
     for query in range(queries):
-        count, radius = _weigh(points, found, origins, left_out, query, weighting, plane, source, ratio)
+        count, radius = _weigh(
+            points, found, origins, left_out, query, weighting, plane, source, ratio
+        )
         ridge = max(weighting.alpha, LEAST_RIDGE) * radius if radius > _SAME_PLACE else np.inf
         fit_plane(plane, count, axes, ridge)
         for output in range(outputs):

@@ -24,7 +24,21 @@ class Grids(NamedTuple):
     neighbours: Sequence[int] = (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
     power: Sequence[float] = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0)
     softening: Sequence[float] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
-    alpha: Sequence[float] = (1e-9, 1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0, np.inf)
+    alpha: Sequence[float] = (
+        1e-9,
+        1e-6,
+        1e-5,
+        1e-4,
+        3e-4,
+        1e-3,
+        3e-3,
+        0.01,
+        0.03,
+        0.1,
+        0.3,
+        1.0,
+        np.inf,
+    )
 
     def within(self, rows: int) -> "Grids":
         """With no more neighbours than `rows` offer to a row that is left out."""
@@ -34,7 +48,9 @@ class Grids(NamedTuple):
 
 _START = Weighting(40, 4.0, 0.1, 0.01)
 # A steeper kernel can be made up for by more softening, and more neighbours by a steeper kernel.
-_MOVES = np.array([*np.eye(4, dtype=int)[::-1], (0, 1, 1, 0), (1, 1, 0, 0), (1, 0, -1, 0), (1, 0, 0, -1)])
+_MOVES = np.array(
+    [*np.eye(4, dtype=int)[::-1], (0, 1, 1, 0), (1, 1, 0, 0), (1, 0, -1, 0), (1, 0, 0, -1)]
+)
 
 
 def starting_point(grids: Grids) -> Array:
@@ -81,7 +97,9 @@ class _Trials:
             yield position
 
 
-def fit_fuzzy(sample: Sample, level_counts: Array, scaling: str, grids: Grids) -> tuple[FuzzyModel, Array]:
+def fit_fuzzy(
+    sample: Sample, level_counts: Array, scaling: str, grids: Grids
+) -> tuple[FuzzyModel, Array]:
     """The model, and the table of its search. An `alpha` of infinity stands for degree 0."""
     tuned, linear = max(map(len, grids)) > 1, grids.alpha[0] < np.inf
     space, tuning = make_spaces(sample, level_counts, scaling, linear=linear, tuned=tuned)

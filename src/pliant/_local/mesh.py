@@ -66,10 +66,15 @@ class MeshModel(LocalModel):
         for part in threads.spans(len(places), max(size, 1)):
             yield part, kind((places[part].clip(low, high) - low) / self._width, cells)
 
-    def _means(self, corners: Corners, pairs: Array, left_out: LeftOut | None = None) -> list[Array]:
+    def _means(
+        self, corners: Corners, pairs: Array, left_out: LeftOut | None = None
+    ) -> list[Array]:
         """Values and log weights at some corners. `left_out` has an entry for each of them."""
         tree, outputs = self.space.cloud.tree, len(self.space.centre)
-        data, shape = (tree, *self._masses), (self._width, self.kernel == "gaussian", self._tolerance)
+        data, shape = (
+            (tree, *self._masses),
+            (self._width, self.kernel == "gaussian", self._tolerance),
+        )
 
         def run(part: slice) -> tuple[Array, Array]:
             nodes = corners.nodes(pairs[part]) * self._width + self.space.box[0]
@@ -150,7 +155,9 @@ def search_complexity(model: MeshModel) -> tuple[int, Array]:
         for factor in _SEARCH_STEP, 1 / _SEARCH_STEP:
             complexity, misses = start, 0
             while misses < _SEARCH_PATIENCE and error(best) > 1e-9 * space.target_spread[0]:
-                complexity = round(complexity * factor + (0.5 if factor > 1 else -0.5) * (complexity < 3))
+                complexity = round(
+                    complexity * factor + (0.5 if factor > 1 else -0.5) * (complexity < 3)
+                )
                 if not 1 <= complexity <= MAX_COMPLEXITY:
                     break
                 margin = 1e-3 if factor > 1 else -1e-9  # a finer mesh must earn its place
@@ -166,4 +173,6 @@ def _first_guess(space: Space, rows: Array) -> int:
     distance = np.sqrt(np.median(found.square[found.start[1:] - 1]))
     low, high = space.box
     guess = 2 * (high - low).max() / distance if distance else 1.0
-    return round(min(_SEARCH_STEP ** round(np.log(max(guess, 1.0)) / np.log(_SEARCH_STEP)), MAX_COMPLEXITY))
+    return round(
+        min(_SEARCH_STEP ** round(np.log(max(guess, 1.0)) / np.log(_SEARCH_STEP)), MAX_COMPLEXITY)
+    )

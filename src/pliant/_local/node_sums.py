@@ -93,10 +93,14 @@ def node_means(
                     store(sums, output * WIDTH, part)
                 total += lanes.total(mass)
                 if own_square < np.inf:
-                    factor = lanes.least(lanes.exp(base - exponents(spread(own_square), width, gaussian)))
+                    factor = lanes.least(
+                        lanes.exp(base - exponents(spread(own_square), width, gaussian))
+                    )
                     total += factor * own_weight
                     for output in range(outputs):
-                        rest = targets[output, own] - left_out.weight[node] * left_out.y[output, node]
+                        rest = (
+                            targets[output, own] - left_out.weight[node] * left_out.y[output, node]
+                        )
                         sums[output * WIDTH] += factor * rest
             while depth and stack_keys[depth - 1] > base:
                 bound = box_weights[stack[depth - 1]] * _at_least_exp(base - stack_keys[depth - 1])

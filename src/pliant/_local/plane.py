@@ -59,7 +59,9 @@ def set_offset(offset: Array, row: int, place: Array, point: int, origin: Array,
     """``offset[row] = place[point] - origin[at]``"""
     width = offset.shape[1]
     for i in range(0, width, WIDTH):
-        store(offset, row * width + i, load(place, point * width + i) - load(origin, at * width + i))
+        store(
+            offset, row * width + i, load(place, point * width + i) - load(origin, at * width + i)
+        )
 
 
 @inlined
@@ -116,7 +118,9 @@ def _divide(plane: Plane, count: int, axes: int, ridge: float, vector: Array) ->
         return
     width = plane.offset.shape[1]
     for row in range(count):  # Woodbury's identity
-        plane.spare[row] = np.sqrt(plane.weight[row]) * dot(plane.offset, row * width, vector, 0, width)
+        plane.spare[row] = np.sqrt(plane.weight[row]) * dot(
+            plane.offset, row * width, vector, 0, width
+        )
     solve(plane.matrix, count, plane.spare)
     for row in range(count):
         share = np.sqrt(plane.weight[row]) * plane.spare[row]

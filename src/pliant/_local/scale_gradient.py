@@ -17,7 +17,7 @@ from pliant._local.plane import (
     set_offset,
 )
 from pliant._runtime.jit import kernel
-from pliant._runtime.lanes import WIDTH, aligned_zeros, load, padded, store
+from pliant._runtime.lanes import WIDTH, aligned_zeros, load, log, padded, spread, store, total
 from pliant._runtime.linalg import dot
 from pliant._runtime.records import Array
 
@@ -65,7 +65,7 @@ def error_gradient(
 
     plane = make_plane(count, kernel_shape[3:], len(y))
     near, softened = aligned_zeros(padded(count)), aligned_zeros(padded(count))
-    of_square = np.empty(count)
+    of_square = aligned_zeros(padded(count))
     errors, shape_gradient = np.zeros(len(queries)), np.zeros(len(kernel_shape))
     for index in range(len(queries)):
         query, farthest = queries[index], 0
@@ -88,17 +88,18 @@ def error_gradient(
             errors[index] += weight[query] * miss * miss
             force = 2.0 * weight[query] * miss
             of_ridge = explain_plane(plane, count, axes, alpha * radius, output)
-            of_radius, of_power, of_softening = of_ridge, 0.0, 0.0
-            for i in range(count):
-                steepness = power / 2 / (near[i] + softening)
-                of_near = -plane.spare[i] * (steepness + 1.0 / (1.0 - near[i]))
-                of_square[i] = of_near / radius
-                of_radius -= of_near * near[i]
-                of_softening += plane.spare[i] * steepness * near[i]
-                of_power -= plane.spare[i] * np.log(softened[i]) * power / 2
-            of_square[farthest] += of_radius * _EDGE / radius
-            shape_gradient[0] += force * of_power
-            shape_gradient[1] += force * of_softening
+            of_radius = of_power = of_softening = spread(0.0)
+            for i in range(0, count, WIDTH):  # the padding of `spare` stays zero
+                of_weight, share = load(plane.spare, i), load(near, i)
+                steepness = power / 2 / (share + softening)
+                of_near = of_weight * (-1.0 / (1.0 - share) - steepness)
+                store(of_square, i, of_near * (1.0 / radius))
+                of_radius -= of_near * share
+                of_softening += of_weight * steepness * share
+                of_power -= of_weight * log(load(softened, i))
+            of_square[farthest] += (of_ridge + total(of_radius)) * _EDGE / radius
+            shape_gradient[0] += force * total(of_power) * power / 2
+            shape_gradient[1] += force * total(of_softening)
             shape_gradient[2] += force * of_ridge
             for axis in range(axes if alpha < np.inf else 0):
                 ridge = alpha * radius * plane.firmness[axis]
@@ -108,7 +109,9 @@ def error_gradient(
                 for j in range(0, width, WIDTH):
                     offset = load(plane.offset, i * width + j) + load(plane.mean, j)
                     pull = 2.0 * of_square[i] * offset - plane.leverage[i] * load(plane.slope, j)
-                    pull = force * (pull + plane.weight[i] * plane.residual[i] * load(plane.tilt, j))
+                    pull = force * (
+                        pull + plane.weight[i] * plane.residual[i] * load(plane.tilt, j)
+                    )
                     store(pulls, to + j, load(pulls, to + j) + pull)
                     store(pulls, back + j, load(pulls, back + j) - pull)
 

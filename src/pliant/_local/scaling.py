@@ -22,12 +22,20 @@ _MIN_ROWS = 12
 _MAX_ROWS = 40_000
 _SCREENING_ROWS = 5_000
 _MAX_AXES = 24
+_MAX_NEIGHBOURS = 88
 _QUERIES = 1_536  # per round
 _BATCH = 512  # per step
 _CHUNK = 128
 _STEPS = 12
 _SHORT = 0.05  # of the widest axis
-P = dict(rate=0.15, sp=1.0, bp=15.0, floor=0.15, ipow=0.25, k0=32, k1=3, kmax=96, rounds=8, half=0.35, gain=0.98, eps=2e-3, fp=0.3, fr=3.0)
+_RATE = 0.15
+_SHAPE_PACE = 3.0  # the ridges have orders of magnitude to cross
+_FLAT = 2e-3  # a gradient this small is not worth a full step
+_LEAST_START = 0.15  # the starting scale of an axis that MARS did not use
+_TOWARDS_RANKS = 0.35
+_BENDING_GAIN = 0.02
+_START_SHAPE = (3.0, 0.2, 0.01)  # power, softening and ridge
+_PRECISIONS = (1.0, 15.0, 1.0, 0.3)  # of the prior on scales, bends, the shape and firmness
 
 
 def evenly(count: int, most: int) -> Array:
@@ -35,7 +43,9 @@ def evenly(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
-def learn_scaling(sample: Sample, level_counts: Array, *, linear: bool, rounds: int = 8) -> Embedding:
+def learn_scaling(
+    sample: Sample, level_counts: Array, *, linear: bool, rounds: int = 8
+) -> Embedding:
     """Learn a space for local planes, or for local means if not `linear`.
 
     `sample` is in a fixed order and has no accidental copies.
@@ -48,7 +58,7 @@ def learn_scaling(sample: Sample, level_counts: Array, *, linear: bool, rounds: 
     learner = _Learner(sample, *_screen(sample, axes), linear)
     with progress.stage("Learning the distance", rounds) as advance:
         for round_ in range(rounds):
-            learner.run_round(P["rate"] * (1 - round_ / rounds))
+            learner.run_round(_RATE * (1 - round_ / rounds))
             advance()
     return learner.result()
 
@@ -60,15 +70,18 @@ def _screen(sample: Sample, axes: list[Axis]) -> tuple[list[Axis], Array]:
     growth = Growth(2, 41, default_penalty(2, len(axes)), tol=1e-3, refine=False)
     rows = LocalRows.of(Sample(places, few.y, few.weight))
     shares = fit_squares(rows, np.zeros(len(axes), np.int64), Recipe(growth)).importances
-    correlations = (np.einsum("ar,or->ao", places - places.mean(axis=1)[:, None], few.y) ** 2).sum(1)
+    correlations = (np.einsum("ar,or->ao", places - places.mean(axis=1)[:, None], few.y) ** 2).sum(
+        1
+    )
     kept = np.sort(np.lexsort((-correlations.astype(np.float32), -shares))[:_MAX_AXES])
-    floor = P["floor"] * min(1.0, (_MAX_AXES / len(axes)) ** 0.5)
-    scales = np.maximum((shares[kept] / (shares.max() or 1.0)) ** P["ipow"], floor)
+    floor = _LEAST_START * min(1.0, (_MAX_AXES / len(axes)) ** 0.5)
+    scales = np.maximum((shares[kept] / (shares.max() or 1.0)) ** 0.25, floor)
     return [axes[index] for index in kept], scales
 
 
 class _Learner:
-    """The parameters are logarithms: a scale per axis, a bend per segment, the kernel's shape."""
+    """The parameters are logarithms: a scale per axis, a bend per segment, the kernel's shape
+    and a firmness per axis."""
 
     def __init__(self, sample: Sample, axes: list[Axis], scales: Array, linear: bool) -> None:
         self.sample, self.axes, self.linear = sample, axes, linear
@@ -81,14 +94,14 @@ class _Learner:
         self.bendable = np.array([len(a.x) > 2 and (np.diff(a.z) > 0).all() for a in axes])
         self.bends, self.shape = slice(len(axes), -3 - len(axes)), slice(-3 - len(axes), None)
         bends = np.concatenate(list(map(self._towards_ranks, range(len(axes)))))
-        self.prior = np.concatenate([np.log(scales), bends, np.log([3.0, 0.2, 0.01]), 0 * scales])
-        self.stiffness = np.repeat([P["sp"], P["bp"], 1.0, P["fp"]], [len(axes), len(bends), 3, len(axes)]) / len(sample)
+        self.prior = np.concatenate([np.log(scales), bends, np.log(_START_SHAPE), 0 * scales])
+        self.stiffness = np.repeat(_PRECISIONS, [len(axes), len(bends), 3, len(axes)]) / len(sample)
         self.theta = self.prior.copy()
         self.pace = np.ones_like(self.theta)
-        self.pace[self.shape] = P["fr"]
+        self.pace[self.shape] = _SHAPE_PACE
         self.momentum, self.power, self.steps = 0 * self.theta, 0 * self.theta, 0
         self.order = np.random.default_rng(0).permutation(len(sample))
-        self.neighbours = min(len(sample) - 1, P["k0"] + P["k1"] * len(axes), P["kmax"])
+        self.neighbours = min(len(sample) - 1, 32 + 3 * len(axes), _MAX_NEIGHBOURS)
 
     def _locate(self) -> tuple[Stations, list[float]]:
         segment = np.empty((len(self.sample), len(self.axes)), dtype=np.uint32)
@@ -108,7 +121,7 @@ class _Learner:
             return np.zeros(len(axis.x))
         ordered = np.sort(axis.place(self.sample.x[axis.input]))
         ranks = np.searchsorted(ordered, axis.z) + np.searchsorted(ordered, axis.z, "right")
-        bends = P["half"] * np.log(np.maximum(np.diff(ranks), 1) / np.diff(axis.z))
+        bends = _TOWARDS_RANKS * np.log(np.maximum(np.diff(ranks), 1) / np.diff(axis.z))
         bends -= bends.max()
         bent = np.append(0.0, (np.diff(axis.z) * np.exp(bends)).cumsum())
         return np.append(0.0, bends - np.log(np.interp(ordered, axis.z, bent).std() or 1.0))
@@ -167,7 +180,7 @@ class _Learner:
             self.steps += 1
             self.momentum += 0.3 * (gradient - self.momentum)
             self.power += (gradient**2 - self.power) / min(self.steps, 30)
-            self.theta -= rate * self.pace * self.momentum / (np.sqrt(self.power) + P["eps"])
+            self.theta -= rate * self.pace * self.momentum / (np.sqrt(self.power) + _FLAT)
 
     def _error(self, theta: Array, queries: Array) -> float:
         return self._gradient(theta, queries, self._lists(theta, queries))[0].sum()
@@ -180,7 +193,7 @@ class _Learner:
         straight = theta.copy()
         straight[:count], straight[self.bends] = np.log(spreads), 0.0
         error, straight_error = self._error(theta, queries), self._error(straight, queries)
-        if error > P["gain"] * straight_error:
+        if error > (1 - _BENDING_GAIN) * straight_error:
             theta, error = straight, straight_error
         kept = spreads >= _SHORT * spreads.max()
         if not kept.all():
@@ -188,7 +201,9 @@ class _Learner:
             without[:count][~kept] = -40.0
             kept |= self._error(without, queries) > 1.003 * error
         points = np.split(self._points(theta)[0] / spreads.max(), self.starts[1:])
-        parts = zip(self.axes, points, self.gap_stations, np.exp(theta[-count:]).tolist(), strict=True)
+        parts = zip(
+            self.axes, points, self.gap_stations, np.exp(theta[-count:]).tolist(), strict=True
+        )
         axes = [
             Axis(axis.input, axis.x, z, float(np.interp(gap, np.arange(len(z)), z)), firmness)
             for axis, z, gap, firmness in parts

@@ -103,7 +103,9 @@ def box_squares(boxes: Array, group: int, queries: Array, query: int) -> Lanes:
     axes, squares = boxes.shape[1], spread(0.0)
     for axis in range(axes):
         at, x = (group * axes + axis) * 2 * WIDTH, queries[query, axis]
-        outside = lanes.maximum(lanes.maximum(load(boxes, at) - x, x - load(boxes, at + WIDTH)), 0.0)
+        outside = lanes.maximum(
+            lanes.maximum(load(boxes, at) - x, x - load(boxes, at + WIDTH)), 0.0
+        )
         squares += outside * outside
     return squares
 
@@ -173,7 +175,10 @@ def nearest(tree: Tree, queries: Array, k: int) -> Neighbours:
                 depth = push_boxes(stack, stack_squares, depth, child, scratch, bound)
             elif leaf_squares(leaves, ~child, queries, query, scratch) <= bound:
                 for i in range(LEAF):
-                    squares[np.uintp(count)], points[np.uintp(count)] = scratch[i], ~child * LEAF + i
+                    squares[np.uintp(count)], points[np.uintp(count)] = (
+                        scratch[i],
+                        ~child * LEAF + i,
+                    )
                     count += scratch[i] <= bound
                 if count >= crowded:
                     count, bound = _keep_nearest(squares, points, count, k)

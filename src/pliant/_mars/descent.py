@@ -182,7 +182,9 @@ class Descent:
             family = fold[0][settings[0].degree]
             return fold[1].total(_error_sums, family.model(*map(family.coefficients, settings)))
 
-        squares, absolutes, weight = map(np.array, zip(*self._each(score_fold, self.folds), strict=True))
+        squares, absolutes, weight = map(
+            np.array, zip(*self._each(score_fold, self.folds), strict=True)
+        )
         # Outputs count by their own spread, in the units of the first.
         spread = next(iter(self.folds[0][0].values())).selection.layout.spread
         squares = (squares * (spread[0] / spread) ** 2).mean(axis=2)

@@ -104,7 +104,9 @@ class _ForwardPass:
 
         self.tree, self.nodes, self.size = Terms.empty(2 * most + 1), 1, 0
         self.terms = self._terms()
-        self.span = Span(np.zeros((most, most)), np.zeros((most, self.outputs)), np.zeros(most, int))
+        self.span = Span(
+            np.zeros((most, most)), np.zeros((most, self.outputs)), np.zeros(most, int)
+        )
         self.search_costs = np.zeros(len(self.tree.parent))
         self.table = Candidates.empty(parents, most, self.outputs, slots)
         self.offers = Offers.empty(parents, self.inputs)
@@ -172,7 +174,9 @@ class _ForwardPass:
         candidates.offer_knots(table, grid, usable, self.max_terms - self.size, charge, offers)
         if self.has_text:
             least = self.level_spans
-            subsets.offer_subsets(table, grid, usable, self.size, least, self._noise, charge, offers)
+            subsets.offer_subsets(
+                table, grid, usable, self.size, least, self._noise, charge, offers
+            )
         score, gain = offers.score[: len(usable)], offers.gain[: len(usable)]
         if penalty := self.growth.new_input_penalty:
             score -= gain * self.unused * (penalty / (1.0 + penalty))
@@ -184,7 +188,9 @@ class _ForwardPass:
         return divmod(int(first), self.inputs)
 
     def _numeric_factors(self, parent: int, column: int) -> list[_Factor]:
-        knot = coarse = Knot(self.table, self.grid, parent, column, self.offers.slot[parent, column])
+        knot = coarse = Knot(
+            self.table, self.grid, parent, column, self.offers.slot[parent, column]
+        )
         gap, line = coarse.slots.start, coarse.slots.stop - 1
         factors = [_Factor(MISSING)] if self.offers.adds_gap[parent, column] else []
         if knot.slot == gap:
@@ -199,7 +205,9 @@ class _ForwardPass:
         spacing = Spacing(self.end_spans[parent], self._min_span(present), taken)
         if self.layout.thinned[column] and self.growth.refine:
             node = self.parent_nodes[parent]
-            knot = refine(self.rows, coarse, self.terms, node, self.span, self.size, self.rss, spacing)
+            knot = refine(
+                self.rows, coarse, self.terms, node, self.span, self.size, self.rss, spacing
+            )
         taken.append(knot.rank(knot.slot))
         coarse.forbid_near(taken[-1:], spacing.min_span)
         # Beside a line, one hinge is enough. The one on fewer rows is the better conditioned.
@@ -250,7 +258,9 @@ class _ForwardPass:
 
     def _admit(self, new: list[tuple[int, bool]], as_parents: bool = True) -> None:
         """Visit the rows for some new nodes, and bring them into the model and the candidates."""
-        partners = np.arange(self.nodes + self.outputs) if as_parents else np.array(self.parent_nodes)
+        partners = (
+            np.arange(self.nodes + self.outputs) if as_parents else np.array(self.parent_nodes)
+        )
         requests = [(node, partners, as_parents) for node, _ in new]
         results = self.rows.total(sum_nodes, self.grid, self.terms, requests)
         places = np.array(self.parent_nodes, int) if as_parents else np.arange(len(partners))
@@ -279,7 +289,9 @@ class _ForwardPass:
         active = first_input.sum() if self.grid.is_text[0] else first_input[0] + first_input[-1]
         if node and active < end_span:
             return
-        candidates.open_parent(self.table, self.grid, self.span, self.size, parent, sums, own, end_span)
+        candidates.open_parent(
+            self.table, self.grid, self.span, self.size, parent, sums, own, end_span
+        )
         for column in self.growth.linear:
             first, stop = self.grid.start[column : column + 2]
             self.table.allowed[parent, first : stop - 1] = False

@@ -58,7 +58,9 @@ class MarsModel:
     def scores(self, x: Array, coef: Array | None = None) -> Array:
         """The sum of the terms before the link, (outputs, rows)."""
         coef = self.coef if coef is None else coef
-        return self._by_chunks(lambda confined: combine(self._compact, self.kept, coef, confined), x)
+        return self._by_chunks(
+            lambda confined: combine(self._compact, self.kept, coef, confined), x
+        )
 
     def predict(self, x: Array) -> Array:
         """Predictions (outputs, rows), or probabilities (classes, rows)."""

@@ -57,7 +57,9 @@ def _eliminate(factor: Array, projection: Array, centred: Array) -> tuple[Array,
     for term in range(size):
         dual[term, term] = 1.0 / factor[term, term]
         for later in range(term + 1, size):
-            dual[term, later] = -dot(factor, later * size, dual, term * size, later) / factor[later, later]
+            dual[term, later] = (
+                -dot(factor, later * size, dual, term * size, later) / factor[later, later]
+            )
     targets = np.zeros((projection.shape[1], size))
     order = np.zeros(size, dtype=np.int64)
     for term in range(size):

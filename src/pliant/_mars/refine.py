@@ -82,7 +82,14 @@ def _window_sums(window: Block, grid: Grid, terms: Terms, node: int, columns: Ar
 
 
 def refine(
-    rows: Rows, knot: Knot, terms: Terms, node: int, span: Span, size: int, rss: float, spacing: Spacing
+    rows: Rows,
+    knot: Knot,
+    terms: Terms,
+    node: int,
+    span: Span,
+    size: int,
+    rss: float,
+    spacing: Spacing,
 ) -> Knot:
     """The best knot near `knot`, for the parent `node`, in a model of `size` terms."""
     outputs, count, present = span.projection.shape[1], rows.count, knot.rank(knot.slots.stop - 1)
@@ -113,7 +120,9 @@ def refine(
         knot = Knot(table, grid, 0, 0, int(offers.slot[0, 0]))
         # A knot that is off by a share of its shorter side's rows loses about its square of the gain.
         gain, rank = offers.gain[0, 0], knot.rank(knot.slot)
-        doubt = (knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)) / min(rank, present - rank) / 4
+        doubt = (
+            (knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)) / min(rank, present - rank) / 4
+        )
         if complete or gain * doubt**2 < _NEGLIGIBLE * (rss - gain) / count:
             return knot
 
@@ -125,7 +134,12 @@ def _add_outside_rows(
     """Complete a window's sums from the table that it zooms in on."""
     outputs, line = span.projection.shape[1], grid.start[1] - 1
     along, outer_own = knot.table.along[knot.parent], knot.table.own[knot.parent]
-    outer = knot.grid.start[knot.run], knot.slot - 1, knot.slot + 1, knot.grid.start[knot.run + 1] - 1
+    outer = (
+        knot.grid.start[knot.run],
+        knot.slot - 1,
+        knot.slot + 1,
+        knot.grid.start[knot.run + 1] - 1,
+    )
     low, width = grid.knots[1], grid.knots[line - 1] - grid.knots[1]
     products = np.empty(len(outer))  # of one column with the gap, both neighbours and the line
     for column in range(size + outputs):

@@ -74,5 +74,7 @@ def offer_subsets(
         for j in range(len(grid.inputs)):
             if grid.is_text[j] and usable[parent, j]:
                 first, stop = grid.start[j], grid.start[j + 1]
-                score, gain, _, _ = best_subset(table, parent, first, stop, size, least[parent], noise)
+                score, gain, _, _ = best_subset(
+                    table, parent, first, stop, size, least[parent], noise
+                )
                 offers.score[parent, j], offers.gain[parent, j] = score - charge, gain

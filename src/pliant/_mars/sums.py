@@ -97,7 +97,14 @@ def sum_node(
                     below = grid.knots[slot] - x[np.uintp(column), active[i]]
                     slot_of[j, i], depth[j, i] = slot, below if below > 0.0 else 0.0
             for group in range(groups):
-                _bin(by_row[group * size * WIDTH :], slot_of, depth, count, inputs, bins[group * width * 2 * WIDTH :])
+                _bin(
+                    by_row[group * size * WIDTH :],
+                    slot_of,
+                    depth,
+                    count,
+                    inputs,
+                    bins[group * width * 2 * WIDTH :],
+                )
             if as_parent:
                 _bin_own(squares, slot_of, depth, count, inputs, own_bins)
     return gram, _cumulate(bins, grid, len(partners)), _cumulate_own(own_bins, grid)
@@ -137,7 +144,9 @@ def _bin(by_row: Array, slot_of: Array, depth: Array, count: int, inputs: int, b
 
 
 @kernel
-def _bin_own(squares: Array, slot_of: Array, depth: Array, count: int, inputs: int, bins: Array) -> None:
+def _bin_own(
+    squares: Array, slot_of: Array, depth: Array, count: int, inputs: int, bins: Array
+) -> None:
     mass, first = load(_LANE, MASS * WIDTH), load(_LANE, FIRST * WIDTH)
     square = load(_LANE, SQUARE * WIDTH)
     up_to, under = load(_LANE, UP_TO * WIDTH), load(_LANE, UNDER * WIDTH)

@@ -19,7 +19,12 @@ from pliant._mars.model import MarsModel
 _EFFECTS = 6
 _SAMPLE_ROWS = 5_000
 # Text stays text, so the reader's own fonts draw every script.
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "pliant", "font.size": 10, "text.usetex": False}
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pliant",
+    "font.size": 10,
+    "text.usetex": False,
+}
 
 
 class Picture(NamedTuple):
@@ -35,8 +40,12 @@ def _render(draw: Callable[..., Any], caption: str) -> Picture:
         draw(ax=ax)
         figure.tight_layout(pad=0.4)
         figure.set_layout_engine(None)
-        figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return Picture("data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode(), caption)
+        figure.savefig(
+            image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return Picture(
+        "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode(), caption
+    )
 
 
 def _strongest_pair(model: Any, trial: Trial, names: list[str]) -> list[str]:
@@ -45,7 +54,9 @@ def _strongest_pair(model: Any, trial: Trial, names: list[str]) -> list[str]:
     if not isinstance(inner, MarsModel):
         return names[:2] if len(names) > 1 else []
     strength: Counter[tuple[int, int]] = Counter()
-    for group, values in inner.contributions(trial.x[:, :: trial.x.shape[1] // _SAMPLE_ROWS + 1]).items():
+    for group, values in inner.contributions(
+        trial.x[:, :: trial.x.shape[1] // _SAMPLE_ROWS + 1]
+    ).items():
         for pair in combinations(group, 2):
             strength[pair] += values.var()
     return [trial.schema.names[index] for pair, _ in strength.most_common(1) for index in pair]
@@ -57,8 +68,13 @@ def input_pictures(model: Any, trial: Trial) -> list[Picture]:
         return []
     used = trial.data.inputs
     X = used.sample(_SAMPLE_ROWS, seed=0) if len(used) > _SAMPLE_ROWS else used
-    pictures = [_render(partial(plots.plot_importance, model), "How much the model relies on each input.")]
-    pictures += [_render(partial(plots.plot_effect, model, X, name), f"The effect of {name}.") for name in names[:_EFFECTS]]
+    pictures = [
+        _render(partial(plots.plot_importance, model), "How much the model relies on each input.")
+    ]
+    pictures += [
+        _render(partial(plots.plot_effect, model, X, name), f"The effect of {name}.")
+        for name in names[:_EFFECTS]
+    ]
     if pair := _strongest_pair(model, trial, names):
         caption = f"{pair[0]} and {pair[1]} together. Trust it only where such rows occur."
         pictures.append(_render(partial(plots.plot_interaction, model, X, *pair), caption))
@@ -78,12 +94,22 @@ def error_pictures(trial: Trial, main: Score, scores: list[Score]) -> list[Pictu
         plots.plot_residuals: "A funnel means that some predictions are less certain than others.",
         plots.plot_qq: "Ends that leave the line mean more large errors than normal noise has.",
     }
-    pictures = [_render(partial(plot, trial.observed, main.predictions), text) for plot, text in captions.items()]
-    return [*pictures, _render(curves, "The share of rows predicted within a tolerance. Higher is better.")]
+    pictures = [
+        _render(partial(plot, trial.observed, main.predictions), text)
+        for plot, text in captions.items()
+    ]
+    return [
+        *pictures,
+        _render(curves, "The share of rows predicted within a tolerance. Higher is better."),
+    ]
 
 
 def selection_pictures(model: Any) -> list[Picture]:
-    pictures = [_render(partial(plots.plot_selection, model), "What was tried in fitting this model.")]
+    pictures = [
+        _render(partial(plots.plot_selection, model), "What was tried in fitting this model.")
+    ]
     if "fold_1" in plots.selection_table(model):
-        pictures.append(_render(partial(plots.plot_folds, model), "The chosen setting, fold by fold."))
+        pictures.append(
+            _render(partial(plots.plot_folds, model), "The chosen setting, fold by fold.")
+        )
     return pictures

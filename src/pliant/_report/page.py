@@ -31,7 +31,9 @@ def _verdict(trial: Trial, main: Score, linear: Score) -> list[str]:
     ratio = ours["mae"] / theirs["mae"] if theirs["mae"] else 1.0
     comparison = "about the same"
     if abs(ratio - 1) >= 0.02:
-        comparison = f"so this model's error is {abs(ratio - 1):.0%} {'lower' if ratio < 1 else 'higher'}"
+        comparison = (
+            f"so this model's error is {abs(ratio - 1):.0%} {'lower' if ratio < 1 else 'higher'}"
+        )
     explained = f"It explains {np.floor(1000 * ours['r2']) / 10:g}% of the variation in {target}"
     if not ours["r2"] > 0.02:
         explained = f"It explains next to none of the variation in {target}"
@@ -60,14 +62,26 @@ def _columns_table(trial: Trial, importances: np.ndarray) -> dict[str, list[Any]
         if column.kind == "text":
             common = np.argsort(-np.bincount(values.astype(int))[1:], kind="stable")
             levels = [column.levels[i] for i in common if column.levels[i] is not None]
-            held = ", ".join(map(str, levels[:3])) + (f" and {len(levels) - 3:,} more" if levels[3:] else "")
+            held = ", ".join(map(str, levels[:3])) + (
+                f" and {len(levels) - 3:,} more" if levels[3:] else ""
+            )
         else:
-            held = f"{column.show(np.nanmin(values))} to {column.show(np.nanmax(values))}" if not np.isnan(values).all() else ""
+            held = (
+                f"{column.show(np.nanmin(values))} to {column.show(np.nanmax(values))}"
+                if not np.isnan(values).all()
+                else ""
+            )
         rows.append((column.name, column.kind, held, trial.data.inputs[column.name].null_count()))
-    return dict(zip(("column", "read as", "values", "gaps"), map(list, zip(*rows, strict=True)), strict=True))
+    return dict(
+        zip(
+            ("column", "read as", "values", "gaps"), map(list, zip(*rows, strict=True)), strict=True
+        )
+    )
 
 
-def _rows_table(trial: Trial, rows: np.ndarray, facts: dict[str, Any], inputs: np.ndarray) -> dict[str, list[Any]]:
+def _rows_table(
+    trial: Trial, rows: np.ndarray, facts: dict[str, Any], inputs: np.ndarray
+) -> dict[str, list[Any]]:
     numbers = trial.data.row_numbers
     table = {"row": (rows + 1).tolist() if numbers is None else numbers[rows].to_list()}
     table |= {name: list(values) for name, values in facts.items()}
@@ -107,7 +121,9 @@ def render_report(model: Any, trial: Trial, scores: list[Score]) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters.update(show=show, shortened=_shortened, zip=lambda columns: zip(*columns, strict=True))
+    environment.filters.update(
+        show=show, shortened=_shortened, zip=lambda columns: zip(*columns, strict=True)
+    )
     environment.tests["numeric"] = is_numeric
     importances, main = model.feature_importances_, scores[0]
     inputs = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances) or None]

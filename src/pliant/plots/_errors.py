@@ -54,7 +54,10 @@ def plot_residuals(observed: Any, predicted: Any, *, ax: Axes | None = None) -> 
 def qq_table(observed: Any, predicted: Any) -> Table:
     """The sorted residuals, beside the quantiles of a standard normal."""
     residuals = np.sort(observed_table(observed, predicted)["residual"])
-    return {"normal": ndtri((np.arange(len(residuals)) + 0.5) / len(residuals)), "residual": residuals}
+    return {
+        "normal": ndtri((np.arange(len(residuals)) + 0.5) / len(residuals)),
+        "residual": residuals,
+    }
 
 
 def plot_qq(observed: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
@@ -64,7 +67,9 @@ def plot_qq(observed: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
     ax.plot(normal, residual, ".", color=INK, markersize=4, markeredgewidth=0)
     low, high = np.quantile(table["residual"], [0.25, 0.75])
     ends = normal[[0, -1]]
-    ax.plot(ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), color=ACCENT, linewidth=1)
+    ax.plot(
+        ends, (low + high) / 2 + ends * (high - low) / (2 * ndtri(0.75)), color=ACCENT, linewidth=1
+    )
     return ax
 
 

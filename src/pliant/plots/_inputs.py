@@ -30,7 +30,9 @@ class _Probe:
         x = self.schema.encode(X)
         if not x.shape[1]:
             raise ValueError("X has no rows.")
-        self.x = x[:, np.random.default_rng(0).choice(x.shape[1], min(x.shape[1], _SAMPLE_ROWS), False)]
+        self.x = x[
+            :, np.random.default_rng(0).choice(x.shape[1], min(x.shape[1], _SAMPLE_ROWS), False)
+        ]
 
     @property
     def label(self) -> str:
@@ -63,7 +65,10 @@ class _Probe:
 
     def average(self, settings: dict[int, np.ndarray], rows: int) -> np.ndarray:
         cheap = isinstance(self.model.state.fit.model, MarsModel)
-        background, points = self.x[:, : rows * (10 if cheap else 1)], len(next(iter(settings.values())))
+        background, points = (
+            self.x[:, : rows * (10 if cheap else 1)],
+            len(next(iter(settings.values()))),
+        )
         x = np.tile(background, points)
         for index, values in settings.items():
             x[index] = np.repeat(values, background.shape[1])
@@ -89,7 +94,9 @@ def _place(axis: Axis, values: np.ndarray) -> np.ndarray:
     days = values.astype(np.int64) / 86400
     unit = "D" if np.ptp(days) > 4 else "m"
     axis.set_major_locator(MaxNLocator(3 if unit == "D" else 2, integer=unit == "D"))
-    axis.set_major_formatter(lambda day, _: np.datetime_as_string(np.datetime64(round(day * 86400), "s"), unit))  # type: ignore[call-overload]
+    axis.set_major_formatter(
+        lambda day, _: np.datetime_as_string(np.datetime64(round(day * 86400), "s"), unit)
+    )  # type: ignore[call-overload]
     return days
 
 
@@ -145,11 +152,21 @@ def interaction_table(
 ) -> Table:
     """The mean prediction on a grid of two inputs."""
     xs, ys, means = _surface(_Probe(model, X, output), first, second)
-    return {"first": np.tile(xs, len(ys)), "second": np.repeat(ys, len(xs)), "prediction": means.ravel()}
+    return {
+        "first": np.tile(xs, len(ys)),
+        "second": np.repeat(ys, len(xs)),
+        "prediction": means.ravel(),
+    }
 
 
 def plot_interaction(
-    model: Any, X: Any, first: str | int, second: str | int, *, output: int = -1, ax: Axes | None = None
+    model: Any,
+    X: Any,
+    first: str | int,
+    second: str | int,
+    *,
+    output: int = -1,
+    ax: Axes | None = None,
 ) -> Axes:
     """The joint effect of two inputs. Dots show where there are rows to support it."""
     probe = _Probe(model, X, output)
@@ -161,7 +178,15 @@ def plot_interaction(
         surface: Any = ax.pcolormesh(x, y, means, shading="nearest")
     else:
         surface = ax.contourf(x, y, means, levels=12)
-        ax.plot(*probe.x[[i, j], :300], ".", color="white", markersize=3, markeredgewidth=0, scalex=False, scaley=False)
+        ax.plot(
+            *probe.x[[i, j], :300],
+            ".",
+            color="white",
+            markersize=3,
+            markeredgewidth=0,
+            scalex=False,
+            scaley=False,
+        )
     if across.kind == "text" and len(xs) > 3:
         ax.tick_params(axis="x", labelrotation=90)
     ax.figure.colorbar(surface, ax=ax, label=literal(probe.label), format=FuncFormatter(tick))
@@ -172,7 +197,10 @@ def importance_table(model: Any) -> Table:
     """The inputs that the model uses, the most important first."""
     shares = model.feature_importances_
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
-    return {"input": np.array(model.state.schema.names, dtype=object)[order], "importance": shares[order]}
+    return {
+        "input": np.array(model.state.schema.names, dtype=object)[order],
+        "importance": shares[order],
+    }
 
 
 def plot_importance(model: Any, *, most: int = 12, ax: Axes | None = None) -> Axes:

@@ -26,12 +26,19 @@ def plot_selection(model: Any, *, ax: Axes | None = None) -> Axes:
     the error of its parts and of their blend.
     """
     table = selection_table(model)
-    drawers = {"cycle": _descent, "n_neighbors": _neighbours, "complexity": _complexity, "part": _parts}
+    drawers = {
+        "cycle": _descent,
+        "n_neighbors": _neighbours,
+        "complexity": _complexity,
+        "part": _parts,
+    }
     return drawers.get(next(iter(table)), _sizes)(model, table, ax)
 
 
 def _mark(ax: Axes, x: float, y: float) -> Axes:
-    ax.plot(x, y, "o", color=ACCENT, markersize=9, fillstyle="none", markeredgewidth=2, label="chosen")
+    ax.plot(
+        x, y, "o", color=ACCENT, markersize=9, fillstyle="none", markeredgewidth=2, label="chosen"
+    )
     ax.legend(frameon=False, fontsize="small")
     return ax
 
@@ -45,7 +52,9 @@ def _logarithmic(ax: Axes, values: np.ndarray) -> None:
 
 def _sizes(model: Any, table: Table, ax: Axes | None) -> Axes:
     criterion, size = list(table)[1], model.coef_.shape[-1]
-    ax = canvas(ax, "Terms", "GCV, relative to a constant's" if criterion == "gcv" else criterion.upper())
+    ax = canvas(
+        ax, "Terms", "GCV, relative to a constant's" if criterion == "gcv" else criterion.upper()
+    )
     values = table[criterion]
     ax.plot(table["terms"], np.where(values <= values[0], values, np.nan), color=INK)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
@@ -60,9 +69,20 @@ def _chosen_step(model: Any, table: Table) -> int:
 def _descent(model: Any, table: Table, ax: Axes | None) -> Axes:
     name = list(table)[5]
     scores, ax = table[name], canvas(ax, "Step of the descent", name.upper())
-    for varied, marker, colour in ("alpha", "s", FAINT), ("degree", "^", "#2e8b57"), ("terms", "o", INK):
+    for varied, marker, colour in (
+        ("alpha", "s", FAINT),
+        ("degree", "^", "#2e8b57"),
+        ("terms", "o", INK),
+    ):
         steps = np.flatnonzero(table["varied"] == varied)
-        ax.plot(steps + 1, scores[steps], marker, color=colour, markersize=3.5, label=f"varying {varied}")
+        ax.plot(
+            steps + 1,
+            scores[steps],
+            marker,
+            color=colour,
+            markersize=3.5,
+            label=f"varying {varied}",
+        )
     step = _chosen_step(model, table)
     return _mark(ax, step + 1, scores[step])
 
@@ -101,6 +121,8 @@ def _complexity(model: Any, table: Table, ax: Axes | None) -> Axes:
 
 def _parts(model: Any, table: Table, ax: Axes | None) -> Axes:
     ax, places = canvas(ax, "Out-of-fold RMSE", ""), -np.arange(len(table["part"]))
-    ax.barh(places, table["rmse"], color=[ACCENT if part == "blend" else INK for part in table["part"]])
+    ax.barh(
+        places, table["rmse"], color=[ACCENT if part == "blend" else INK for part in table["part"]]
+    )
     ax.set_yticks(places, literals(table["part"]))
     return ax

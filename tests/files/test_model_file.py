@@ -1,0 +1,132 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from generated import REGRESSORS, mixed
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+
+from pliant import CDMARSRegressor, MARSClassifier, MARSRegressor, load, save
+from pliant._files import model_file
+
+RELEASED = Path(__file__).parent / "released"
+KINDS = pytest.mark.parametrize("name", [kind.__name__ for kind in (*REGRESSORS, MARSClassifier)])
+
+
+def members(path):
+    with zipfile.ZipFile(path) as archive:
+        return json.loads(archive.read("model.json")), archive.read("arrays.bin")
+
+
+def write(path, document, data):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model.json", json.dumps(document))
+        archive.writestr("arrays.bin", bytes(data))
+    return path
+
+
+def exercise(model, X):
+    results = {"summary": str(model.summary()), "gradient": model.predict_gradient(X)}
+    results["importances"] = model.feature_importances_
+    if isinstance(model, MARSClassifier):
+        return results | {"predictions": model.predict_proba(X), "sql": model.export("sql")}
+    return results | {"predictions": model.predict(X), "intervals": model.predict_interval(X)}
+
+
+@pytest.mark.parametrize("kind", [*REGRESSORS, MARSClassifier])
+def test_a_round_trip_keeps_everything(kind, tmp_path):
+    X, y = mixed(150)
+    model = kind().fit(X, np.where(y > 8, "high", "low") if kind is MARSClassifier else y)
+    if kind is MARSRegressor:
+        model.calibrate(*mixed(60, seed=1))
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.get_params() == model.get_params()
+    np.testing.assert_equal(exercise(loaded, X), exercise(model, X))
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*/*.pliant")), ids=lambda path: path.stem)
+def test_models_of_released_formats_still_predict_alike(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    found = exercise(load(path), pd.read_csv(path.with_name("rows.csv"), parse_dates=["when"]))
+    for key, values in expected.items():
+        np.testing.assert_allclose(found[key], values, rtol=1e-6, atol=1e-6)
+
+
+def test_settings_that_are_code_are_not_stored(tmp_path):
+    settings = {"cv": KFold(3), "random_state": np.random.RandomState(0), "max_terms": np.int64(9)}
+    save(CDMARSRegressor(linear_inputs=np.array([0]), **settings).fit(*mixed(60)), tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert (loaded.cv, loaded.random_state, loaded.max_terms, loaded.linear_inputs) == (3, None, 9, (0,))
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path, model = tmp_path / "model", MARSRegressor().fit(*mixed(60))
+    path.write_text("precious")
+    with pytest.raises(TypeError, match="Ridge"):
+        save(Ridge(), path)
+
+    def fail(*_):
+        raise OSError("the disk is full")
+
+    monkeypatch.setattr("os.fsync", fail)
+    with pytest.raises(OSError, match="full"):
+        save(model, path)
+    assert [(file, file.read_text()) for file in tmp_path.iterdir()] == [(path, "precious")]
+
+
+def test_newer_oversized_and_foreign_files(tmp_path, monkeypatch):
+    good = RELEASED / "1" / "MARSRegressor.pliant"
+    document, data = members(good)
+    with pytest.raises(ValueError, match="newer pliant"):
+        load(write(tmp_path / "new", document | {"version": 2, "state": 0}, data))
+    with pytest.raises(ValueError, match="damaged"):
+        load(write(tmp_path / "other", document | {"estimator": "load"}, data))
+    for content in b"", b"a,b\n1,2\n", good.read_bytes()[:-40]:
+        (tmp_path / "bad").write_bytes(content)
+        with pytest.raises(ValueError, match="not a pliant model"):
+            load(tmp_path / "bad")
+    monkeypatch.setattr(model_file, "MAX_MODEL_BYTES", 100)
+    with pytest.raises(ValueError, match="limit"):
+        load(good)
+
+
+def leaves(node):
+    for key in node if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from leaves(node[key])
+
+
+ODD_VALUES = [-1, 0, 1, 2, 7, 2**40, 2**70, 1e308, -0.5, "", "logit", "cube", "text", None, [], {}, True]
+ODD_NUMBERS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1e308, -1e308, 5e-324]
+ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS] + [np.int64(n).tobytes() for n in (-1, 1, 3, 5, 99, 2**40)]
+
+
+@KINDS
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@settings(max_examples=250)
+@given(seed=st.integers(0, 2**32))
+def test_damage_gives_a_clear_error_or_a_working_model(name, tmp_path, seed):
+    """The damage comes with a valid checksum. Run with NUMBA_BOUNDSCHECK=1, this has real teeth."""
+    (document, data), random = members(RELEASED / "1" / f"{name}.pliant"), np.random.default_rng(seed)
+    places, data = list(leaves(document)), bytearray(data)
+    if seed % 2:
+        node, key = places[random.integers(len(places))]
+        node[key] = ODD_VALUES[random.integers(len(ODD_VALUES))]
+    else:
+        arrays = [node for node, key in places if key == "offset"]
+        array = arrays[random.integers(len(arrays))]
+        at = array["offset"] + 8 * random.integers(max(np.prod(array["shape"]), 1))
+        data[at : at + 8] = ODD_WORDS[random.integers(len(ODD_WORDS))]
+    try:
+        model = load(write(tmp_path / "damaged", document, data))
+        results = exercise(model, mixed(5)[0])
+    except ValueError as error:
+        results = {"error": str(error)}
+    assert results.get("error") or len(results["predictions"]) == 5

@@ -1,0 +1,138 @@
+"""Fits on a real cluster of two processes."""
+
+import json
+import socket
+from contextlib import nullcontext
+from pathlib import Path
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, Worker, wait
+from generated import REGRESSORS, friedman, mixed, rmse
+
+from pliant import AutoRegressor, CDMARSRegressor, MARSClassifier, MARSRegressor, load
+from pliant._runtime import progress
+
+ROWS = 30_000
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+def partitioned(frame, cuts):
+    parts = [frame.iloc[a:b] for a, b in zip([0, *cuts], [*cuts, len(frame)], strict=True)]
+    return dd.from_delayed([dask.delayed(part) for part in parts], meta=frame[:0])
+
+
+def test_uneven_empty_and_sorted_partitions_of_an_array(client):
+    (X, y), (X_test, y_test) = friedman(ROWS), friedman(ROWS, seed=1)
+    order, chunks = np.argsort(X[:, 0]), (11, 0, 19_989, 10_000)
+    model = MARSRegressor(max_terms=25).fit(da.from_array(X[order], (chunks, 2)), da.from_array(y[order], 7000))
+    expected = rmse(y_test, MARSRegressor(max_terms=25).fit(X, y).predict(X_test))
+    assert rmse(y_test, model.predict(X_test)) == pytest.approx(expected, rel=0.002)
+
+
+@pytest.mark.parametrize("model", [MARSRegressor(max_terms=21), CDMARSRegressor(max_terms=17, max_degree=2, cv=2)], ids=["mars", "cd-mars"])
+def test_frames_with_text_gaps_weights_and_levels_in_one_partition(client, model):
+    (X, y), (X_test, y_test) = mixed(ROWS, noise=1), mixed(ROWS, seed=1, noise=1)
+    frame = X.assign(y=y, w=np.arange(ROWS) % 3).sort_values("colour", ignore_index=True)
+    lazy = partitioned(frame, [5, 5, 9_000, ROWS - 100])
+    found = rmse(y_test, model.fit(lazy[list(X)], lazy.y, lazy.w).predict(X_test))
+    schema = model.state.schema
+    expected = rmse(y_test, model.fit(frame[list(X)], frame.y, frame.w).predict(X_test))
+    assert found == pytest.approx(expected, rel=0.002)
+    assert schema == model.state.schema
+
+
+def test_a_lost_worker_changes_the_time_but_not_the_model(client):
+    X = da.random.default_rng(0).random((ROWS, 3), chunks=(5000, 3))
+    y = da.sin(5 * X[:, 0]) * X[:, 1]
+    expected, steps = MARSRegressor(max_terms=13).fit(X, y), []
+
+    def step():
+        steps.append(next(iter(client.nthreads())))
+        if len(steps) == 3:
+            client.restart_workers(steps[-1:])
+
+    with progress.listening(lambda *_: nullcontext(step)):
+        found = MARSRegressor(max_terms=13).fit(X, y)
+    assert steps[2] not in client.nthreads()
+    np.testing.assert_array_equal(found.coef_, expected.coef_)
+
+
+def bytes_sent(dask_worker: Worker):
+    return dask_worker.transfer_outgoing_bytes_total
+
+
+def test_the_rows_stay_on_the_workers(client):
+    X = da.random.default_rng(0).random((2_000_000, 5), chunks=(1_000_000, 5)).persist()
+    wait(X)
+    before = sum(client.run(bytes_sent).values())
+    MARSRegressor(max_terms=7).fit(X, da.sin(5 * X[:, 0]))
+    assert 0 < sum(client.run(bytes_sent).values()) - before < X.nbytes / 20
+
+
+@pytest.mark.parametrize("kind", [*REGRESSORS, MARSClassifier])
+def test_predictions_are_lazy(client, kind):
+    X, y = mixed(200)
+    model = kind().fit(X, np.where(y > 8, "high", "low") if kind is MARSClassifier else y)
+    lazy = model.predict(partitioned(X, [50, 50]))
+    assert dask.is_dask_collection(lazy)
+    np.testing.assert_array_equal(lazy.compute(), model.predict(X))
+
+
+def test_a_model_is_one_task_however_many_parts_use_it():
+    X, y = friedman(100)
+    model = MARSRegressor().fit(X, np.column_stack([y, -y]))
+    lazy = model.predict(da.from_array(X, (10, 2)))
+    assert sum("MARSRegressor" in str(key) for key in lazy.dask) == 1
+    np.testing.assert_array_equal(lazy.compute(scheduler="sync"), model.predict(X))
+
+
+def test_what_cannot_run_on_the_workers_is_refused(client):
+    X, y = map(da.from_array, friedman(50))
+    for attempt, words in (
+        (lambda: MARSRegressor(loss="huber").fit(X, y), "in memory"),
+        (lambda: MARSRegressor().fit(X, y.compute()), "must be one too"),
+        (lambda: MARSRegressor().fit(X / 0, y), "infinity"),
+        (lambda: CDMARSRegressor().fit(X, y, groups=y), "groups"),
+        (lambda: AutoRegressor().fit(X, y), "Dask"),
+        (lambda: MARSClassifier().fit(X, y > 9), "Dask"),
+    ):
+        with pytest.raises(ValueError, match=words):
+            attempt()
+
+
+@pytest.fixture
+def folder(run):
+    X, y = mixed(4000)
+    frame = X[["size", "colour"]].assign(id=range(4000), y=y.where(y.index > 2))
+    Path("parts").mkdir()
+    frame[:1000].to_parquet("parts/a.parquet")
+    frame[1000:].to_parquet("parts/b.parquet")
+    return "fit", "parts", "--target", "y", "--model", "mars", "--json"
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_the_command_line(run, client, folder, local):
+    expected = json.loads(run(*folder).stdout)
+    result = run(*folder, "--scheduler", "local" if local else client.scheduler.address, "--out", "m")
+    assert json.loads(result.stdout)["rmse"] == pytest.approx(expected["rmse"], rel=0.1)
+    assert load("m").summary().facts["Rows"] == 3997
+    assert list(load("m").feature_names_in_) == ["size", "colour"]
+    run("predict", "m", "parts", "--out", "p.csv")
+    assert len(pd.read_csv("p.csv")) == 4000
+
+
+def test_an_unreachable_scheduler(run, folder):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        run(*folder, "--scheduler", f"127.0.0.1:{closed.getsockname()[1]}", fails="No Dask scheduler")
