@@ -7,7 +7,18 @@ too; with --catboost, CatBoost's default fit is timed on each table's first fold
 import sys
 
 import numpy as np
-from common import THREADS, Table, folds, friedman, geometric_mean, numeric, peer_errors, rmse, table, timed
+from common import (
+    THREADS,
+    Table,
+    folds,
+    friedman,
+    geometric_mean,
+    numeric,
+    peer_errors,
+    rmse,
+    table,
+    timed,
+)
 
 import pliant
 
@@ -44,7 +55,9 @@ def out_of_fold(kind, frame, y, with_intervals):
 def score_intervals(y, predictions, intervals):
     """Coverage, and the mean width over that of a constant interval that covers as many rows."""
     coverage = np.mean((intervals[:, 0] <= y) & (y <= intervals[:, 1]))
-    return float(coverage), float(np.diff(intervals).mean() / (2 * np.quantile(np.abs(y - predictions), coverage)))
+    return float(coverage), float(
+        np.diff(intervals).mean() / (2 * np.quantile(np.abs(y - predictions), coverage))
+    )
 
 
 def run(name, with_intervals, beside_catboost):
@@ -58,12 +71,21 @@ def run(name, with_intervals, beside_catboost):
         row = [rmse(y, predictions) / peers[peer][dataset], time]
         row += score_intervals(y, predictions, intervals) if with_intervals else []
         row += [catboost_seconds(dataset)] if beside_catboost else []
-        results.add(dataset, f"{rmse(y, predictions):.5g}", f"{np.abs(y - predictions).mean():.4g}", *map(float, row))
+        results.add(
+            dataset,
+            f"{rmse(y, predictions):.5g}",
+            f"{np.abs(y - predictions).mean():.4g}",
+            *map(float, row),
+        )
         rows.append(row)
     ratios, times, *others = np.array(rows).T
-    totals = [float(c.mean()) for c in others[: 2 * with_intervals]] + [float(c.sum()) for c in others[2 * with_intervals :]]
+    totals = [float(c.mean()) for c in others[: 2 * with_intervals]] + [
+        float(c.sum()) for c in others[2 * with_intervals :]
+    ]
     results.add("suite", "", "", geometric_mean(ratios), float(times.sum()), *totals)
-    print(f"\nWithout yacht {geometric_mean(ratios[peers.index != 'yacht']):.3f}; wins {(ratios < 1).sum()}; worst {ratios.max():.3f}")
+    print(
+        f"\nWithout yacht {geometric_mean(ratios[peers.index != 'yacht']):.3f}; wins {(ratios < 1).sum()}; worst {ratios.max():.3f}"
+    )
 
 
 if __name__ == "__main__":

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pandas as pd
-from common import THREADS, Table, earth, folds, friedman, numeric, peak_bytes, rmse, seconds, table, timed
+from common import (
+    THREADS,
+    Table,
+    earth,
+    folds,
+    friedman,
+    numeric,
+    peak_bytes,
+    rmse,
+    seconds,
+    table,
+    timed,
+)
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
@@ -30,7 +42,9 @@ def cleaned_house_prices():
 def house_prices():
     frame, y = cleaned_house_prices()
     X, splits = numeric(frame), list(ShuffleSplit(10, test_size=0.3, random_state=0).split(y))
-    svr = TransformedTargetRegressor(make_pipeline(StandardScaler(), SVR()), transformer=StandardScaler())
+    svr = TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), SVR()), transformer=StandardScaler()
+    )
     models = {
         "CD-MARS": (CDMARSRegressor(n_jobs=THREADS), frame.iloc),
         "MARS": (MARSRegressor(n_jobs=THREADS), frame.iloc),
@@ -48,8 +62,15 @@ def house_prices():
 
     for name, (model, rows) in models.items():
         model.fit(rows[:], y)
-        peak = peak_bytes(lambda m=model, r=rows: m.fit(r[splits[0][0]], y[splits[0][0]])) / 1e6 if "MARS" in name else ""
-        runs = [(timed(lambda m=model, r=rows, a=a: m.fit(r[a], y[a]))[0], model.predict(rows[b])) for a, b in splits]
+        peak = (
+            peak_bytes(lambda m=model, r=rows: m.fit(r[splits[0][0]], y[splits[0][0]])) / 1e6
+            if "MARS" in name
+            else ""
+        )
+        runs = [
+            (timed(lambda m=model, r=rows, a=a: m.fit(r[a], y[a]))[0], model.predict(rows[b]))
+            for a, b in splits
+        ]
         report(name, runs, peak)
     fits = [earth(X[a], y[a], X[b], "degree=1", budget=0) for a, b in splits]
     report("earth", [(fit["seconds"], fit["predictions"]) for fit in fits], float(fits[0]["mb"]))
@@ -59,7 +80,10 @@ def function():
     X, y = friedman(10_000, noise=0)
     y += np.random.default_rng(1).random(len(y))
     model = CDMARSRegressor(max_terms=90, min_span_alpha=0.5, n_jobs=THREADS)
-    ours, theirs = seconds(lambda: model.fit(X, y), 4), earth(X, y, X[:1], "degree=3, nk=91, thresh=0", 5)
+    ours, theirs = (
+        seconds(lambda: model.fit(X, y), 4),
+        earth(X, y, X[:1], "degree=3, nk=91, thresh=0", 5),
+    )
     results = Table("10,000 × 10", "figure")
     results.add("CD-MARS's whole search, s", ours)
     results.add("one earth fit, s", float(theirs["seconds"]))

@@ -51,23 +51,38 @@ def in_memory(parts=8, rows=1_250_000):
         model().fit(X[::1000], y[::1000])
         before = sum(client.run(bytes_sent).values())
         time, fitted = timed(lambda: model().fit(X, y))
-        results.add("two workers", time, error(fitted), (sum(client.run(bytes_sent).values()) - before) / 1e6)
+        results.add(
+            "two workers",
+            time,
+            error(fitted),
+            (sum(client.run(bytes_sent).values()) - before) / 1e6,
+        )
 
 
 def write_part(path, rows, seed):
     X, y = friedman(rows, seed=seed)
-    pd.DataFrame(X, columns=NAMES).assign(y=y).to_parquet(path, compression=None, use_dictionary=False)
+    pd.DataFrame(X, columns=NAMES).assign(y=y).to_parquet(
+        path, compression=None, use_dictionary=False
+    )
 
 
 def from_parquet(parts=125, rows=400_000):
-    results = Table(f"{parts * rows:,} × 10 from Parquet", "fit s", "held-out RMSE", "workers restarted")
+    results = Table(
+        f"{parts * rows:,} × 10 from Parquet", "fit s", "held-out RMSE", "workers restarted"
+    )
     with tempfile.TemporaryDirectory() as folder:
         for part in range(parts):
             write_part(Path(folder, f"{part:03}.parquet"), rows, part)
-        with workers("1GB") as cluster, Client(cluster) as client, dask.config.set({"dataframe.parquet.minimum-partition-size": 1}):
+        with (
+            workers("1GB") as cluster,
+            Client(cluster) as client,
+            dask.config.set({"dataframe.parquet.minimum-partition-size": 1}),
+        ):
             frame, before = dd.read_parquet(folder), set(client.nthreads())
             time, fitted = timed(lambda: model().fit(frame[NAMES], frame.y))
-            results.add("two workers of 1 GB", time, error(fitted), len(before - set(client.nthreads())))
+            results.add(
+                "two workers of 1 GB", time, error(fitted), len(before - set(client.nthreads()))
+            )
 
 
 if __name__ == "__main__":

@@ -24,11 +24,18 @@ def papers_model(**changes):
 
 
 if __name__ == "__main__":
-    varied = {"n_neighbors": (5, 10, 20, 40, 80), "fuzziness": (1.2, 1.5, 2, 3, 5), "shape": (0.25, 0.5, 1, 2, 4)}
+    varied = {
+        "n_neighbors": (5, 10, 20, 40, 80),
+        "fuzziness": (1.2, 1.5, 2, 3, 5),
+        "shape": (0.25, 0.5, 1, 2, 4),
+    }
     for name, values in varied.items():
         results = Table(name, *map(str, values))
         for degree in 0, 1:
-            results.add(f"degree {degree}", *(error(papers_model(degree=degree, **{name: v})) for v in values))
+            results.add(
+                f"degree {degree}",
+                *(error(papers_model(degree=degree, **{name: v})) for v in values),
+            )
     results = Table("model", "ten-fold RMSE")
     for name, model in {
         "line": LinearRegression(),

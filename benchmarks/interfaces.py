@@ -44,7 +44,10 @@ def tables():
         "5,000 × 7": (X, y),
         "50 rows": (X[:50], y[:50]),
         "200 × 2,000": friedman(200, 2_000),
-        "20,000 rows, 5,000 levels": (named(longer).assign(code=levels.astype(str)), target + levels % 3),
+        "20,000 rows, 5,000 levels": (
+            named(longer).assign(code=levels.astype(str)),
+            target + levels % 3,
+        ),
         "30% gaps": (np.where(random.random(X.shape) < 0.3, np.nan, X), y),
         "20 outputs": (X, y[:, None] + X @ random.normal(size=(7, 20))),
         "sorted": (X[np.argsort(X[:, 0])], y[np.argsort(X[:, 0])]),
@@ -61,7 +64,8 @@ def time_methods(kind, X, y):
         lambda: model.fit(X, y),
         lambda: model.predict(X),
         lambda: model.predict(X[:1]),
-        kind not in (pliant.MARSRegressor, pliant.MARSClassifier) and (lambda: model.predict_interval(X)),
+        kind not in (pliant.MARSRegressor, pliant.MARSClassifier)
+        and (lambda: model.predict_interval(X)),
         lambda: model.predict_gradient(X),
         hasattr(model, "transform") and (lambda: model.transform(X)),
         lambda: pliant.save(model, MODEL),
@@ -88,8 +92,14 @@ def frames():
 
 
 def command(*arguments, **environment):
-    line = [sys.executable, *(("-m", "pliant") if arguments[0] != "-c" else ()), *map(str, arguments)]
-    return timed(lambda: subprocess.run(line, check=True, capture_output=True, env=os.environ | environment))[0]
+    line = [
+        sys.executable,
+        *(("-m", "pliant") if arguments[0] != "-c" else ()),
+        *map(str, arguments),
+    ]
+    return timed(
+        lambda: subprocess.run(line, check=True, capture_output=True, env=os.environ | environment)
+    )[0]
 
 
 def write_csv(rows, inputs):
@@ -102,7 +112,9 @@ def commands():
     results = Table("command line, 5,000 × 7, s", "fit", "predict with intervals", "show")
     for name in (name for name in KINDS if name != "classifier"):
         fit = command("fit", CSV, "--target", "y", "--model", name, "--out", MODEL)
-        results.add(name, fit, command("predict", MODEL, CSV, "--interval", 0.9), command("show", MODEL))
+        results.add(
+            name, fit, command("predict", MODEL, CSV, "--interval", 0.9), command("show", MODEL)
+        )
 
 
 def overheads():
@@ -139,11 +151,16 @@ def files():
     write_csv(20_000, 10)
     for name in "mars", "auto":
         fit = "fit", CSV, "--target", "y", "--model", name
-        results.add(f"added by --report on 20,000 rows, {name}, s", command(*fit, "--report", page) - command(*fit))
+        results.add(
+            f"added by --report on 20,000 rows, {name}, s",
+            command(*fit, "--report", page) - command(*fit),
+        )
     write_csv(10**6, 10)
     command("fit", CSV, "--target", "y", "--model", "mars", "--report", page)
     results.add("report on 1,000,000 rows, MB", page.stat().st_size / 1e6)
-    results.add("reading 1,000,000 × 11, pliant, s", seconds(lambda: training_table(Request(CSV, "y")), 2))
+    results.add(
+        "reading 1,000,000 × 11, pliant, s", seconds(lambda: training_table(Request(CSV, "y")), 2)
+    )
     results.add("polars alone, s", seconds(lambda: pl.read_csv(CSV), 2))
     results.add("DuckDB alone, s", seconds(lambda: duckdb.read_csv(str(CSV)).fetchnumpy(), 2))
 

@@ -15,7 +15,11 @@ def _measure(make, X, y, predict):
     model.fit(X[:300], y[:300]).predict(X[:9])
     time = timed(lambda: model.fit(X, y).predict(X[: len(X) if predict else 1]))[0]
     X_test, truth = friedman(2_000, X.shape[1], seed=1, noise=0)
-    return time, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, rmse(truth, model.predict(X_test))
+    return (
+        time,
+        resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
+        rmse(truth, model.predict(X_test)),
+    )
 
 
 def measure(make, X, y, predict=False):
@@ -28,7 +32,9 @@ def growth(kind, cases, predict):
     results = Table(kind.__name__, "100,000 rows, s", "1,000,000, s", "ratio", "peak GB")
     for name, make_table in cases.items():
         small, large = (measure(kind, *make_table(rows), predict) for rows in (10**5, 10**6))
-        results.add(name, small[0], large[0], large[0] / small[0], f"{small[1]:.2f}, {large[1]:.2f}")
+        results.add(
+            name, small[0], large[0], large[0] / small[0], f"{small[1]:.2f}, {large[1]:.2f}"
+        )
 
 
 def repeated(rows):
@@ -37,7 +43,11 @@ def repeated(rows):
 
 
 def local():
-    growth(pliant.FuzzyLocalRegressor, {"5 inputs": lambda n: friedman(n, 5), "243 distinct rows": repeated}, False)
+    growth(
+        pliant.FuzzyLocalRegressor,
+        {"5 inputs": lambda n: friedman(n, 5), "243 distinct rows": repeated},
+        False,
+    )
 
 
 def mesh():

@@ -32,13 +32,18 @@ def fastloess_seconds(X, y, queries):
 
 
 def with_patience(function, *arguments):
-    with multiprocessing.get_context("fork").Pool(1) as pool, contextlib.suppress(multiprocessing.TimeoutError):
+    with (
+        multiprocessing.get_context("fork").Pool(1) as pool,
+        contextlib.suppress(multiprocessing.TimeoutError),
+    ):
         return pool.apply_async(function, arguments).get(PATIENCE)
     return f"over {PATIENCE}"
 
 
 def fuzzy():
-    results = Table("fit and predict", "pliant s", "k-NN s", "times faster", "fastloess s", "KernelReg s")
+    results = Table(
+        "fit and predict", "pliant s", "k-NN s", "times faster", "fastloess s", "KernelReg s"
+    )
     kernel = {"fuzziness": 2, "shape": 1, "softening": 0.1, "alpha": 0.01}
     ours = FuzzyLocalRegressor(n_neighbors=32, degree=1, scaling="none", n_jobs=THREADS, **kernel)
     theirs = KNeighborsRegressor(32, weights="distance", n_jobs=THREADS)
@@ -47,7 +52,14 @@ def fuzzy():
         X, (training, test) = scale(numeric(frame)), folds(len(y))[0]
         data = X[training], y[training].astype(float), X[test]
         a, b = (seconds(lambda m=m, d=data: m.fit(*d[:2]).predict(d[2])) for m in (ours, theirs))
-        results.add(name, a, b, b / a, with_patience(fastloess_seconds, *data), statsmodels_seconds(*data, "ll", 0.5))
+        results.add(
+            name,
+            a,
+            b,
+            b / a,
+            with_patience(fastloess_seconds, *data),
+            statsmodels_seconds(*data, "ll", 0.5),
+        )
 
 
 def tuning():
@@ -55,7 +67,9 @@ def tuning():
     X, y = numeric(frame)[:500], y[:500]
     ours = seconds(lambda: FuzzyLocalRegressor(n_jobs=THREADS).fit(X, y))
     theirs = timed(lambda: KernelReg(y, X, "cccc", reg_type="ll", bw="cv_ls"))[0]
-    Table("tuning on 500 rows", "pliant s", "KernelReg s", "times faster").add("power_plant", ours, theirs, theirs / ours)
+    Table("tuning on 500 rows", "pliant s", "KernelReg s", "times faster").add(
+        "power_plant", ours, theirs, theirs / ours
+    )
 
 
 @numba.njit
@@ -88,16 +102,35 @@ def mesh():
     frame, y = table("power_plant")
     X, y = minmax_scale(numeric(frame)).copy(), y.copy()
     algorithm_1(X[:9], y[:9], 3, True)
-    results = Table("power_plant, complexity 70", "pliant s", "Algorithm 1 s", "times faster", "largest error / σ")
+    results = Table(
+        "power_plant, complexity 70",
+        "pliant s",
+        "Algorithm 1 s",
+        "times faster",
+        "largest error / σ",
+    )
     for kernel in "exponential", "gaussian":
-        settings = {"kernel": kernel, "interpolation": "cube", "scaling": "minmax", "n_jobs": THREADS}
+        settings = {
+            "kernel": kernel,
+            "interpolation": "cube",
+            "scaling": "minmax",
+            "n_jobs": THREADS,
+        }
         model = MeshKernelRegressor(complexity=70, **settings)
         ours = seconds(lambda m=model: m.fit(X, y).predict(X))
         theirs, exact = timed(lambda k=kernel: algorithm_1(X, y, 70, k == "gaussian"))
-        results.add(kernel, ours, theirs, theirs / ours, float(np.abs(model.predict(X) - exact).max() / y.std()))
+        results.add(
+            kernel,
+            ours,
+            theirs,
+            theirs / ours,
+            float(np.abs(model.predict(X) - exact).max() / y.std()),
+        )
     width = 1 / 70 / 2**0.5
     results = Table("Gaussian means at the rows alone", "s")
-    results.add("kernelsmooth", seconds(lambda: KernelRegression(width / X.std()).fit(X, y).predict(X)))
+    results.add(
+        "kernelsmooth", seconds(lambda: KernelRegression(width / X.std()).fit(X, y).predict(X))
+    )
     results.add("KernelReg", statsmodels_seconds(X, y, X, "lc", width))
 
 

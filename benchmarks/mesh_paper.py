@@ -25,7 +25,10 @@ def time_of(X, y, complexity):
 def draw(name, errors, by_complexity, by_rows):
     frame, y = table(name)
     X, scoring = numeric(frame), "neg_mean_absolute_error"
-    scores = [cross_validate(papers_model(c), X, y, cv=SPLITS, scoring=scoring, return_train_score=True) for c in COMPLEXITIES]
+    scores = [
+        cross_validate(papers_model(c), X, y, cv=SPLITS, scoring=scoring, return_train_score=True)
+        for c in COMPLEXITIES
+    ]
     for part, label in ("train", "training"), ("test", "test"):
         errors.plot(COMPLEXITIES, [-s[f"{part}_score"].mean() for s in scores], ".-", label=label)
     errors.set(xlabel="complexity", ylabel=f"{name}\nMAE")

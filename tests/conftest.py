@@ -1,6 +1,8 @@
 import os
 from pathlib import Path
 
+os.environ["SCIPY_ARRAY_API"] = "1"  # or one of scikit-learn's checks is skipped
+
 import pandas as pd
 import pytest
 from click.testing import CliRunner

@@ -35,12 +35,18 @@ def partitioned(frame, cuts):
 def test_uneven_empty_and_sorted_partitions_of_an_array(client):
     (X, y), (X_test, y_test) = friedman(ROWS), friedman(ROWS, seed=1)
     order, chunks = np.argsort(X[:, 0]), (11, 0, 19_989, 10_000)
-    model = MARSRegressor(max_terms=25).fit(da.from_array(X[order], (chunks, 2)), da.from_array(y[order], 7000))
+    model = MARSRegressor(max_terms=25).fit(
+        da.from_array(X[order], (chunks, 2)), da.from_array(y[order], 7000)
+    )
     expected = rmse(y_test, MARSRegressor(max_terms=25).fit(X, y).predict(X_test))
     assert rmse(y_test, model.predict(X_test)) == pytest.approx(expected, rel=0.002)
 
 
-@pytest.mark.parametrize("model", [MARSRegressor(max_terms=21), CDMARSRegressor(max_terms=17, max_degree=2, cv=2)], ids=["mars", "cd-mars"])
+@pytest.mark.parametrize(
+    "model",
+    [MARSRegressor(max_terms=21), CDMARSRegressor(max_terms=17, max_degree=2, cv=2)],
+    ids=["mars", "cd-mars"],
+)
 def test_frames_with_text_gaps_weights_and_levels_in_one_partition(client, model):
     (X, y), (X_test, y_test) = mixed(ROWS, noise=1), mixed(ROWS, seed=1, noise=1)
     frame = X.assign(y=y, w=np.arange(ROWS) % 3).sort_values("colour", ignore_index=True)
@@ -124,7 +130,9 @@ def folder(run):
 @pytest.mark.parametrize("local", [False, True])
 def test_the_command_line(run, client, folder, local):
     expected = json.loads(run(*folder).stdout)
-    result = run(*folder, "--scheduler", "local" if local else client.scheduler.address, "--out", "m")
+    result = run(
+        *folder, "--scheduler", "local" if local else client.scheduler.address, "--out", "m"
+    )
     assert json.loads(result.stdout)["rmse"] == pytest.approx(expected["rmse"], rel=0.1)
     assert load("m").summary().facts["Rows"] == 3997
     assert list(load("m").feature_names_in_) == ["size", "colour"]
@@ -135,4 +143,9 @@ def test_the_command_line(run, client, folder, local):
 def test_an_unreachable_scheduler(run, folder):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        run(*folder, "--scheduler", f"127.0.0.1:{closed.getsockname()[1]}", fails="No Dask scheduler")
+        run(
+            *folder,
+            "--scheduler",
+            f"127.0.0.1:{closed.getsockname()[1]}",
+            fails="No Dask scheduler",
+        )

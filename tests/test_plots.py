@@ -61,7 +61,13 @@ def test_a_thinned_scatter_keeps_the_largest_error(ax):
 
 @pytest.mark.parametrize(
     ("kind", "label"),
-    list(zip(REGRESSORS, ["Terms", "Step of the descent", "Neighbours", "Complexity", "Out-of-fold RMSE"], strict=True)),
+    list(
+        zip(
+            REGRESSORS,
+            ["Terms", "Step of the descent", "Neighbours", "Complexity", "Out-of-fold RMSE"],
+            strict=True,
+        )
+    ),
 )
 def test_selection_paths(kind, label, ax):
     assert plots.plot_selection(kind().fit(*mixed(100)), ax=ax).get_xlabel() == label

@@ -37,7 +37,10 @@ def page(run):
 
 def test_users_text_stays_text_and_nothing_is_fetched(page):
     assert not re.search("<script|<b>|<img src=x|https?:", page)
-    drawn = [ElementTree.fromstring(base64.b64decode(code)) for code in re.findall('base64,([^"]+)', page)]
+    drawn = [
+        ElementTree.fromstring(base64.b64decode(code))
+        for code in re.findall('base64,([^"]+)', page)
+    ]
     labels = {text for image in drawn for text in image.itertext()}
     assert {MARKUP, NAMES["load"], "<b>$y$", "$\\frac$"} <= labels
 
@@ -53,7 +56,9 @@ def test_in_a_real_browser(page, tmp_path, width):
     flags += ["--allow-file-access-from-files", f"--user-data-dir={tmp_path / 'profile'}"]
     flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = [browser, *flags, (tmp_path / "frame.html").as_uri()]
-    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    dom = subprocess.run(
+        command, capture_output=True, encoding="utf-8", timeout=120, check=True
+    ).stdout
     seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.DOTALL)[1]))
     assert seen["overflow"] == 0
     assert seen["drawn"] == seen["images"] >= 10
@@ -75,6 +80,8 @@ def test_in_a_real_browser(page, tmp_path, width):
 )
 def test_every_kind_of_report(run, command, target, words):
     X, y = mixed(120)
-    X.assign(wear=y, noise=np.random.default_rng(5).normal(size=120), constant=1).to_csv("t.csv", index=False)
+    X.assign(wear=y, noise=np.random.default_rng(5).normal(size=120), constant=1).to_csv(
+        "t.csv", index=False
+    )
     run(*command, "t.csv", "--target", target, "--report", "report.html")
     assert words in Path("report.html").read_text(encoding="utf-8")

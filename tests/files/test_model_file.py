@@ -60,9 +60,16 @@ def test_models_of_released_formats_still_predict_alike(path):
 
 def test_settings_that_are_code_are_not_stored(tmp_path):
     settings = {"cv": KFold(3), "random_state": np.random.RandomState(0), "max_terms": np.int64(9)}
-    save(CDMARSRegressor(linear_inputs=np.array([0]), **settings).fit(*mixed(60)), tmp_path / "model")
+    save(
+        CDMARSRegressor(linear_inputs=np.array([0]), **settings).fit(*mixed(60)), tmp_path / "model"
+    )
     loaded = load(tmp_path / "model")
-    assert (loaded.cv, loaded.random_state, loaded.max_terms, loaded.linear_inputs) == (3, None, 9, (0,))
+    assert (loaded.cv, loaded.random_state, loaded.max_terms, loaded.linear_inputs) == (
+        3,
+        None,
+        9,
+        (0,),
+    )
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
@@ -103,9 +110,29 @@ def leaves(node):
             yield from leaves(node[key])
 
 
-ODD_VALUES = [-1, 0, 1, 2, 7, 2**40, 2**70, 1e308, -0.5, "", "logit", "cube", "text", None, [], {}, True]
+ODD_VALUES = [
+    -1,
+    0,
+    1,
+    2,
+    7,
+    2**40,
+    2**70,
+    1e308,
+    -0.5,
+    "",
+    "logit",
+    "cube",
+    "text",
+    None,
+    [],
+    {},
+    True,
+]
 ODD_NUMBERS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1e308, -1e308, 5e-324]
-ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS] + [np.int64(n).tobytes() for n in (-1, 1, 3, 5, 99, 2**40)]
+ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS] + [
+    np.int64(n).tobytes() for n in (-1, 1, 3, 5, 99, 2**40)
+]
 
 
 @KINDS
@@ -114,7 +141,10 @@ ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS] + [np.int64(n).tobyte
 @given(seed=st.integers(0, 2**32))
 def test_damage_gives_a_clear_error_or_a_working_model(name, tmp_path, seed):
     """The damage comes with a valid checksum. Run with NUMBA_BOUNDSCHECK=1, this has real teeth."""
-    (document, data), random = members(RELEASED / "1" / f"{name}.pliant"), np.random.default_rng(seed)
+    (document, data), random = (
+        members(RELEASED / "1" / f"{name}.pliant"),
+        np.random.default_rng(seed),
+    )
     places, data = list(leaves(document)), bytearray(data)
     if seed % 2:
         node, key = places[random.integers(len(places))]

@@ -25,10 +25,18 @@ def text(separator=",", number=str, date="%Y-%m-%d", gap="", cell="{}", frame=CL
     def spell(value):
         if isinstance(value, float):
             return number(value)
-        return value.strftime(date) if isinstance(value, dt.datetime) else gap if value is None else value
+        return (
+            value.strftime(date)
+            if isinstance(value, dt.datetime)
+            else gap
+            if value is None
+            else value
+        )
 
     rows = [frame.columns, *frame.rows()]
-    return "".join(separator.join(cell.format(spell(value)) for value in row) + "\n" for row in rows)
+    return "".join(
+        separator.join(cell.format(spell(value)) for value in row) + "\n" for row in rows
+    )
 
 
 def german(value):
@@ -64,8 +72,23 @@ VARIANTS = {
     "spaces": text(cell="  {} "),
     "repeated header": text(frame=CLEAN[:9]) + text(frame=CLEAN[9:]),
     "letter case": text().replace("soft", "SOFT", 2).replace(",hard", ",Hard", 1),
-    **{f"gap {gap}": text(gap=gap) for gap in ("NA", "n/a", "NaN", "null", "#N/A", "-", "?", "#DIV/0!")},
-    **{f"date {d}": text(";", date=d) for d in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%d-%b-%y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p")},
+    **{
+        f"gap {gap}": text(gap=gap)
+        for gap in ("NA", "n/a", "NaN", "null", "#N/A", "-", "?", "#DIV/0!")
+    },
+    **{
+        f"date {d}": text(";", date=d)
+        for d in (
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%d %b %Y",
+            "%B %d, %Y",
+            "%d-%b-%y",
+            "%Y-%m-%dT%H:%M:%SZ",
+            "%m/%d/%Y %I:%M %p",
+        )
+    },
 }
 
 
@@ -96,7 +119,11 @@ def test_workbooks(tmp_path):
     precise = CLEAN.with_columns(pl.col("y") / 3e12)
     with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "dd/mm/yy"}) as book:
         book.add_worksheet("Notes").write(0, 0, "See the other sheets")
-        for name, frame in ("First", CLEAN.rename({"y": "z"})), ("Second", precise), ("Third", CLEAN.rename({"y": "z"})):
+        for name, frame in (
+            ("First", CLEAN.rename({"y": "z"})),
+            ("Second", precise),
+            ("Third", CLEAN.rename({"y": "z"})),
+        ):
             sheet = book.add_worksheet(name)
             sheet.write(1, 0, "A title")
             for row, cells in enumerate([frame.columns, *frame.rows()], 3):
@@ -106,7 +133,9 @@ def test_workbooks(tmp_path):
     assert data.target.to_list() == pytest.approx(precise["y"].to_list(), rel=1e-14, abs=0)
     with pytest.raises(ValueError, match="--sheet"):
         read(tmp_path, None, "t.xlsx", target="z")
-    assert_clean(read(tmp_path, None, "t.xlsx", target="z", sheet="third"), CLEAN.rename({"y": "z"}))
+    assert_clean(
+        read(tmp_path, None, "t.xlsx", target="z", sheet="third"), CLEAN.rename({"y": "z"})
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +143,12 @@ def test_workbooks(tmp_path):
     [
         (['"1,234"', '"2,500"'], "--decimal", {"decimal": "point"}, 1234),
         (['"1,234"', '"2,500"'], "--decimal", {"decimal": "comma"}, 1.234),
-        (["01/02/2024", "03/04/2024"], "--date-order", {"date_order": "dmy"}, dt.datetime(2024, 2, 1)),
+        (
+            ["01/02/2024", "03/04/2024"],
+            "--date-order",
+            {"date_order": "dmy"},
+            dt.datetime(2024, 2, 1),
+        ),
         (["7", *map(str, range(40)), "broken"], "'broken'", {"missing": ["Broken"]}, 7),
         (["7", *map(str, range(40)), *["ND"] * 90], "'ND'", {"missing": ["ND"]}, 7),
         (["-999", *map(str, range(40)), "x"], "'x'", {"missing": ["x", "-999"]}, None),
@@ -128,7 +162,9 @@ def test_doubt_gets_a_message_and_an_option_settles_it(tmp_path, cells, words, o
 
 
 def test_categories_that_look_like_other_things_stay_categories(tmp_path):
-    rows = zip(["1", "2", "3+"] * 10, ["AA", "Aa", "aa"] * 10, ["None", "NA", "Some"] * 10, strict=True)
+    rows = zip(
+        ["1", "2", "3+"] * 10, ["AA", "Aa", "aa"] * 10, ["None", "NA", "Some"] * 10, strict=True
+    )
     inputs = read(tmp_path, "a,b,c,y\n" + "".join(f"{','.join(row)},1\n" for row in rows)).inputs
     assert inputs.head(3).rows() == [("1", "AA", "None"), ("2", "Aa", None), ("3+", "aa", "Some")]
 

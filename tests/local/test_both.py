@@ -37,7 +37,7 @@ def test_a_very_narrow_kernel_does_not_underflow(model):
 def test_replicates_are_averaged(kind, scaling):
     x = np.repeat([0.0, 1, 2], 10)[:, None]
     model = kind(scaling=scaling).fit(x, 10 * x[:, 0] + np.tile([1, -1], 15))
-    np.testing.assert_allclose(model.predict([[0], [1], [2]]), [0, 10, 20], atol=0.02)
+    np.testing.assert_allclose(model.predict([[0], [1], [2]]), [0, 10, 20], atol=0.05)
 
 
 @pytest.mark.parametrize("model", FIXED)

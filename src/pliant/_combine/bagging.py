@@ -16,18 +16,16 @@ from pliant._runtime.records import Array, require, require_numbers
 
 _MAX_STEPS = 32
 _ROWS_PER_STEP = 8
-# Pairs of lasso and ridge strengths, the strongest first.
+# Ways to tame a rich basis: pruning at a GCV penalty, or a pair of lasso and ridge strengths.
+_PRUNINGS = (16.0, 8.0, 4.0)
 _PENALTIES = (
-    (0.05, 0.3),
     (0.02, 0.1),
     (0.01, 0.01),
     (3e-3, 0.01),
-    (0, 0.01),
     (1e-3, 1e-3),
     (0, 1e-3),
     (0, 1e-4),
     (0, 1e-6),
-    (0, 1e-10),
 )
 _TERM_BUDGET = 450
 _GROWTH = Growth(max_degree=4, max_terms=0, penalty=1.5, tol=1e-4, choice=0.5, refine=False)
@@ -114,7 +112,8 @@ def fit_bag(
         growth = replace(_GROWTH, max_terms=terms, seed=seed + index)
         family = Family(Selection(samples.derive(make_block, layout), layout, growth))
         everything = np.arange(family.basis.size)
-        options = [family.problem.coefficients(everything, float(a), r) for a, r in _PENALTIES]
+        options = [family.problem.coefficients(family.pruned(p), 0.0, 1e-10) for p in _PRUNINGS]
+        options += [family.problem.coefficients(everything, float(a), r) for a, r in _PENALTIES]
         errors = family.model(*options).predict(test.x).reshape(-1, *test.y.shape) - test.y
         return (
             family,

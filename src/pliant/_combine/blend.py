@@ -209,9 +209,24 @@ def _weigh(test: Sample, parts: Array) -> Array:
     weights = nnls(system, np.append(np.zeros(len(system) - 1), 1.0))[0]
     weights /= weights.sum()
 
-    gains = errors[0] ** 2 - np.einsum("p,pr->r", weights, errors) ** 2
-    evidence = gains.mean() / (gains.std() / np.sqrt(len(gains)) or 1e-300)
-    trust = np.clip(evidence - 0.5, 0.0, 1.0)  # a gain that chance could give earns nothing
+    trust = _trust(-errors[0], np.einsum("p,pr->r", weights, errors - errors[0]))
     weights *= trust
     weights[0] += 1.0 - trust
     return weights.clip(0.0, 1.0)
+
+
+def _trust(observed: Array, predicted: Array) -> float:
+    """From 0, if chance could give such predictions of the departures from the mean, to 1.
+
+    Either test may vouch for them: squared errors miss a signal under a heavy tail, and ranks
+    miss one that is confined to a few rows.
+    """
+    gains = observed**2 - (observed - predicted) ** 2
+    if not gains.std():
+        return float(gains.mean() > 0)
+    ranks = [np.searchsorted(np.sort(values), values) for values in (observed, predicted)]
+    agreement = np.corrcoef(*ranks)[0, 1] if all(rank.any() for rank in ranks) else 0.0
+    root = np.sqrt(len(gains))
+    return float(
+        np.clip(max(agreement * root - 2, 2 * gains.mean() / gains.std() * root - 2), 0, 1)
+    )

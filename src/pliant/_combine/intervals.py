@@ -6,7 +6,7 @@ ratios scales the interval.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,7 +25,7 @@ _MAX_NOISE_ROWS = 10_000
 _MIN_NOISE_ROWS = 40
 _CAP = 0.98  # errors above this quantile count as it, so that an outlier widens nothing
 _FLOOR = 0.3  # least root size, as a share of the mean
-_NOISE = Recipe(Growth(max_degree=1, max_terms=13, penalty=6.0, tol=1e-3, refine=False))
+_NOISE = Growth(max_degree=1, max_terms=13, penalty=6.0, tol=1e-3, refine=False)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,9 @@ def calibrate(sample: Sample, predictions: Array, level_counts: Array) -> Calibr
     def learn(fold: int) -> MarsModel:
         training = np.flatnonzero(folds != fold)
         training = training[:: -(-len(training) // _MAX_NOISE_ROWS)]
-        model = fit_squares(LocalRows.of(sizes.take(training)), counts, _NOISE).model
+        # Knots far apart cannot fit a bump to the errors that one outlier causes around it.
+        recipe = Recipe(replace(_NOISE, min_span=len(training) // 4, end_span=len(training) // 16))
+        model = fit_squares(LocalRows.of(sizes.take(training)), counts, recipe).model
         errors[:, folds == fold] /= _size(model, features[:, folds == fold])
         return model
 

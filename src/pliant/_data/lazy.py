@@ -13,7 +13,8 @@ def is_lazy(collection: Any) -> bool:
 def parts_of(collection: Any) -> list[Any]:
     """A delayed value for each run of whole rows."""
     if not hasattr(type(collection), "rechunk"):
-        return collection.to_delayed()
+        # Optimising would join the partitions of a narrow frame, and so part it from a wide one.
+        return collection.to_delayed(optimize_graph=False)
     whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
     return list(whole_rows.to_delayed().ravel())
 

@@ -72,11 +72,11 @@ class LocalRows(Rows):
     @classmethod
     def of(cls, sample: Sample) -> "LocalRows":
         # The cuts depend on the table alone, so sums do not depend on the number of threads.
-        halves = sample.x.size >= _SPLIT_CELLS and len(sample) >= 2_000
-        size = min(_BLOCK_ROWS, -(-len(sample) // 2)) if halves else len(sample)
-        pieces = -(-len(sample) // size)
-        size = -(-len(sample) // (pieces + pieces % 2)) if halves else size
-        return cls([sample.take(span) for span in threads.spans(len(sample), size)])
+        count, size = len(sample), max(len(sample), 1)
+        if sample.x.size >= _SPLIT_CELLS and count >= 2_000:
+            pairs = -(-count // (2 * _BLOCK_ROWS))
+            size = -(-count // (2 * pairs))
+        return cls([sample.take(span) for span in threads.spans(count, size)])
 
     def _each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
         return threads.run_each(function, items) if self.large else list(map(function, items))

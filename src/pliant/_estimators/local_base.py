@@ -32,8 +32,7 @@ class LocalFit(Generic[Model]):
 
     @property
     def importances(self) -> Array:
-        scales = self.model.space.scales
-        return scales / (scales.sum() or 1.0)
+        return self.model.space.importances
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
@@ -108,7 +107,7 @@ class LocalRegressor(Regressor[LocalFit[Model]]):
 
     def summary(self) -> Summary:
         """The settings in use, and each input's weight in the distance."""
-        state, order = self.state, np.argsort(-self.scales_, kind="stable")
+        state, order = self.state, np.argsort(-self.feature_importances_, kind="stable")
         used = order[self.scales_[order] > 0]
         table: dict[str, list[Any]] = {
             "input": [state.schema.names[index] for index in used],

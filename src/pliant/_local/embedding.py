@@ -73,9 +73,14 @@ class Embedding:
             gradient[:, axis.input] += slopes[:, :, index] * axis.slope(x[axis.input])
         return gradient
 
-    def spreads(self, x: Array) -> Array:
-        """How far each input spreads the rows: the root of its axes' variances."""
-        variances = [np.var(axis.place(x[axis.input])) for axis in self.axes]
+    def spreads(self, x: Array, *, slopes: bool = False) -> Array:
+        """How far each input spreads the rows: the root of its axes' variances.
+
+        With `slopes`, an axis also counts for the slope that a soft ridge lets it carry.
+        """
+        variances = np.array([np.var(axis.place(x[axis.input])) for axis in self.axes])
+        if slopes:
+            variances /= np.minimum(self.firmness, 1.0)
         return np.sqrt(np.bincount([axis.input for axis in self.axes], variances, len(x)))
 
     def check(self, level_counts: Array) -> None:

@@ -46,6 +46,11 @@ class Space:
     def scales(self) -> Array:
         return self.embedding.spreads(self.sample.weighted().x)
 
+    @cached_property
+    def importances(self) -> Array:
+        spreads = self.embedding.spreads(self.sample.weighted().x, slopes=True)
+        return spreads / (spreads.sum() or 1.0)
+
     def check(self, level_counts: Array, outputs: int) -> None:
         self.sample.check(level_counts, outputs)
         self.embedding.check(level_counts)

@@ -167,11 +167,18 @@ def open_parent(
 
 @kernel
 def offer_knots(
-    table: Candidates, grid: Grid, usable: Array, room: int, charge: float, offers: Offers
+    table: Candidates,
+    grid: Grid,
+    usable: Array,
+    room: int,
+    charge: float,
+    tie: float,
+    offers: Offers,
 ) -> None:
     """Fill `offers` for the `usable` (parent, input) pairs whose input is numeric.
 
-    A step may add at most `room` terms, and pays `charge` for each.
+    A step may add at most `room` terms, and pays `charge` for each. Of knots whose gains are within
+    a share `tie` of each other, the first wins.
     """
     outputs = table.residual.shape[1]
     gap_pull, line_pull = np.empty(outputs), np.empty(outputs)
@@ -208,7 +215,7 @@ def offer_knots(
                 for output in range(outputs):
                     taken = on_gap * gap_pull[output] + on_line * line_pull[output]
                     pull += (residual[output, slot] - taken) ** 2
-                better = pull > knot_gain * (1.0 + TIE) * left
+                better = pull > knot_gain * (1.0 + tie) * left
                 if better & allowed[slot] & (left > INDEPENDENT * square[slot]):
                     knot, knot_gain = slot, pull / left
 

@@ -15,6 +15,7 @@ from pliant._mars.forward import Growth
 from pliant._mars.grid import make_block, survey
 from pliant._mars.lasso import Standardised
 from pliant._mars.model import MarsModel, in_user_units
+from pliant._mars.prune import gcv
 from pliant._mars.selection import MarsFit, Selection, first_minimum
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array, require, require_arrays, require_indices
@@ -68,6 +69,13 @@ class Family:
 
     def coefficients(self, setting: Setting) -> Array:
         return self.problem.coefficients(self.selection.path.kept(setting.terms), setting.alpha)
+
+    def pruned(self, penalty: float) -> Array:
+        """The terms that GCV would keep at this `penalty`."""
+        path, sizes = self.selection.path, np.arange(1, self.basis.size + 1)
+        return path.kept(
+            1 + first_minimum(gcv(path.rss, sizes, path.search_costs, self.basis.rows, penalty))
+        )
 
     def model(self, *coefficients: Array) -> MarsModel:
         """One model, with the outputs of all sets of `coefficients` side by side."""

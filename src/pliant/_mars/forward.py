@@ -171,7 +171,7 @@ class _ForwardPass:
         # A term must pay what GCV will charge for it, so a line wins unless its hinge is better.
         charge = self._noise * (2.0 + self.growth.penalty)
         table, grid, offers = self.table, self.grid, self.offers
-        candidates.offer_knots(table, grid, usable, self.max_terms - self.size, charge, offers)
+        candidates.offer_knots(table, grid, usable, self.max_terms - self.size, charge, TIE, offers)
         if self.has_text:
             least = self.level_spans
             subsets.offer_subsets(

@@ -114,7 +114,7 @@ def refine(
         open_parent(table, grid, span, size, 0, sums, own, spacing.end_span)
         table.allowed[0, 1] = table.allowed[0, len(run) - 2] = False  # these have lost already
         Knot(table, grid, 0, 0, 0).forbid_near(spacing.taken, spacing.min_span)
-        offer_knots(table, grid, _ONLY_PAIR, 3, 0.0, offers)
+        offer_knots(table, grid, _ONLY_PAIR, 3, 0.0, 0.0, offers)
         if not (offers.gain[0, 0] > 0.0 and 1 < offers.slot[0, 0] < len(run) - 2):
             return knot
         knot = Knot(table, grid, 0, 0, int(offers.slot[0, 0]))

@@ -13,6 +13,7 @@ def round_hinges(terms: Terms, grid: Grid) -> Terms:
     for column in np.unique(terms.input[hinges]):
         nodes = hinges[terms.input[hinges] == column]
         ends = grid.knots[[grid.start[column] + 1, grid.start[column + 1] - 1]]
+        nodes = nodes[terms.knot[nodes] < ends[1]]  # the far side of a two-valued input is straight
         knots = np.union1d(terms.knot[nodes], ends)
         place, gaps = np.searchsorted(knots, terms.knot[nodes]), np.diff(knots)
         reach[nodes] = np.column_stack([gaps[place - 1], gaps[place]]) / 2
