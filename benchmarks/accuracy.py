@@ -84,7 +84,8 @@ def run(name, with_intervals, beside_catboost):
     ]
     results.add("suite", "", "", geometric_mean(ratios), float(times.sum()), *totals)
     print(
-        f"\nWithout yacht {geometric_mean(ratios[peers.index != 'yacht']):.3f}; wins {(ratios < 1).sum()}; worst {ratios.max():.3f}"
+        f"\nWithout yacht {geometric_mean(ratios[peers.index != 'yacht']):.3f}; "
+        f"wins {(ratios < 1).sum()}; worst {ratios.max():.3f}"
     )
 
 

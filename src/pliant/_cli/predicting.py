@@ -44,7 +44,7 @@ def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.Dat
 def _as_written(
     batch: pl.DataFrame, inputs: pl.DataFrame, columns: dict[str, Column]
 ) -> pl.DataFrame:
-    """The cells as typed, but with the model's numbers in the one spelling that all readers take."""
+    """The cells as typed, but with the model's numbers spelled as every reader takes them."""
     respelled = []
     for name, column in columns.items():
         cells, values = batch[name], inputs[column.name]

@@ -52,8 +52,8 @@ class Request:
         for path in filter(None, (self.out, self.report)):
             check_output(path, taken)
             taken.append(path)
-        for path in self.report, self.out if self.target else None:
-            if path and path.suffix.lower() in _TABLE_SUFFIXES:
+        for path in filter(None, (self.report, self.out if self.target else None)):
+            if path.suffix.lower() in _TABLE_SUFFIXES:
                 raise ValueError(
                     f"{path} is named like a table; a model or report would replace it."
                 )

@@ -96,7 +96,7 @@ class Bag:
 def fit_bag(
     sample: Sample, level_counts: Array, splits: list[tuple[Array, Array]], seed: int
 ) -> Bag:
-    """A model for each split's training rows, all under the penalty that suits the test rows best."""
+    """A model for each split's training rows, all tamed in the way that suits the test rows."""
     steps = _find_steps(sample, level_counts)
     counts = _widened_counts(steps, level_counts)
     # The cost grows with the inputs and the square of the terms.

@@ -225,7 +225,9 @@ def _trust(observed: Array, predicted: Array) -> float:
     if not gains.std():
         return float(gains.mean() > 0)
     ranks = [np.searchsorted(np.sort(values), values) for values in (observed, predicted)]
-    agreement = np.corrcoef(*ranks)[0, 1] if all(rank.any() for rank in ranks) else 0.0
+    agreement = (
+        np.corrcoef(np.array(ranks, float)).min() if all(rank.any() for rank in ranks) else 0.0
+    )
     root = np.sqrt(len(gains))
     return float(
         np.clip(max(agreement * root - 2, 2 * gains.mean() / gains.std() * root - 2), 0, 1)

@@ -138,7 +138,9 @@ def _describe_part(X: Any, y: Any, weight: Any) -> _Description:
     schema, x = describe(X)
     target, _, weight = _checked_part(x.shape[1], y, weight)
     blank = np.array([not len(c) or (np.isnan(c[0]) and np.isnan(c).all()) for c in x])
-    return _Description(schema, blank, target, np.count_nonzero(weight), weight.max(initial=0.0))
+    return _Description(
+        schema, blank, target, int(np.count_nonzero(weight)), weight.max(initial=0.0)
+    )
 
 
 def _merge_columns(versions: Sequence[Column], blank: Array) -> Column:
@@ -163,7 +165,7 @@ def _merge_descriptions(parts: Sequence[_Description]) -> _Description:
         if columns[index].levels:  # a partition with nothing but gaps could not tell it was text
             columns[index] = text_column(columns[index].name, (*columns[index].levels, None))
     schema = replace(schemas[0], columns=tuple(columns))
-    return _Description(schema, blank.all(axis=0), targets[0], sum(rows), max(heaviest))
+    return _Description(schema, np.logical_and.reduce(blank), targets[0], sum(rows), max(heaviest))
 
 
 def _encode_part(schema: Schema, heaviest: float, X: Any, y: Any, weight: Any) -> LocalRows:

@@ -1,11 +1,13 @@
 """Where the training data lie, and how far past them a model may follow a trend."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pliant._runtime.records import Array, require, require_arrays
+
+Bound = TypeVar("Bound", float, Array)
 
 MARGIN = 0.1  # of the training range, at each end
 FEW_GAPS = 5  # fewer teach nothing about gaps, so the median stands in for them
@@ -49,7 +51,7 @@ def has_wild_values(target: Profile) -> bool:
     return tame_range(target.ordered, _WILD_TARGET_JUMP) != (target.ordered[0], target.ordered[-1])
 
 
-def with_margin(low: float, high: float) -> tuple[float, float]:
+def with_margin(low: Bound, high: Bound) -> tuple[Bound, Bound]:
     return low - MARGIN * (high - low), high + MARGIN * (high - low)
 
 

@@ -270,7 +270,7 @@ def _open(table: Any) -> _Source:
 def as_array(values: Any) -> Array:
     """`values` as an array of real numbers, dates or objects."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     array = np.asarray(values)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported.")

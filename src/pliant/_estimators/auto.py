@@ -172,8 +172,8 @@ class AutoRegressor(Regressor[AutoFit]):
             ),
         }
         notes = [
-            f"Errors are on {len(fit.held_rows):,} rows that the parts were built without; those rows "
-            "did choose the four weights. The formula is in formula_, or use --model cd-mars.",
+            f"Errors are on {len(fit.held_rows):,} rows that the parts were built without, though "
+            "they did choose the weights. For a formula, use formula_ or --model cd-mars.",
             bounds_of_trends(fit.model.sample.y),
         ]
         return Summary(

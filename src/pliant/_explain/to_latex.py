@@ -73,9 +73,9 @@ def to_latex(formula: Formula) -> str:
         for name, own in zip(formula.outputs, odds, strict=True):
             lines.append(rf"P({_text(name)}) &= {own} / ({' + '.join(odds)})")
     else:
-        for output, (name, limits) in enumerate(
+        for output, (name, (low, high)) in enumerate(
             zip(formula.outputs, formula.limits, strict=True), 1
         ):
             score = f"e^{{s_{{{output}}}}}" if formula.link == "log" else f"s_{{{output}}}"
-            lines.append(f"{_text(name)} &= {_limited(score, *limits)}")
+            lines.append(f"{_text(name)} &= {_limited(score, low, high)}")
     return "\\begin{align*}\n" + " \\\\\n".join(lines) + "\n\\end{align*}\n"

@@ -85,7 +85,8 @@ class Spelling:
             return first
         options = "--decimal point or comma" if "point" in readings else "--date-order dmy or mdy"
         raise ValueError(
-            f"In column {cells.name!r}, {example!r} can be read in two ways. Say which with {options}."
+            f"In column {cells.name!r}, {example!r} can be read in two ways. "
+            f"Say which with {options}."
         )
 
     def strays(self, cells: pl.Series, reading: pl.Series) -> pl.Series:

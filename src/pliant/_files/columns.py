@@ -12,7 +12,8 @@ from pliant._files.cells import Spelling
 _PROBE = 2_000  # distinct cells, enough to tell plain text from values
 _FEW = 10
 _IDENTIFIER = re.compile(
-    r"(?i:(^|[\W_])(id|uid|uuid|key|identifier)($|[\W_])|^(index|row|rowid|no\.?|#|\(row label\)|unnamed: 0)$)"
+    r"(?i:(^|[\W_])(id|uid|uuid|key|identifier)($|[\W_])"
+    r"|^(index|row|rowid|no\.?|#|\(row label\)|unnamed: 0)$)"
     r"|[a-z]I[dD]$"
 )
 

@@ -4,7 +4,7 @@ from typing import BinaryIO
 
 import polars as pl
 
-_FORMULA_START = r"^(\s*[-=+@＝＋－＠]|[\t\r])"
+_FORMULA_START = r"^(\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r])"  # with their wide forms
 _NUMBER = r"^ *[-+][\d.,' ]*\d[\d.,]*([eE][-+]?\d+)?%? *$"
 
 

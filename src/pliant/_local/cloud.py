@@ -1,4 +1,4 @@
-"""Training rows as points in a tree. Rows at one place become one point, so repeats cost nothing."""
+"""Training rows as points in a tree. Rows at one place are one point, so repeats are free."""
 
 from typing import NamedTuple
 

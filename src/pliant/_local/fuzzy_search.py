@@ -15,6 +15,7 @@ from pliant._runtime.limits import MAX_NEIGHBORS
 from pliant._runtime.records import Array
 
 _QUERIES = 3_000
+_RIDGES = (1e-9, 1e-6, 1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1.0)
 _WORTHWHILE = 5e-4  # least share of the error that a move must remove
 
 
@@ -24,21 +25,7 @@ class Grids(NamedTuple):
     neighbours: Sequence[int] = (1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 90, 135, 200, 300)
     power: Sequence[float] = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0)
     softening: Sequence[float] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
-    alpha: Sequence[float] = (
-        1e-9,
-        1e-6,
-        1e-5,
-        1e-4,
-        3e-4,
-        1e-3,
-        3e-3,
-        0.01,
-        0.03,
-        0.1,
-        0.3,
-        1.0,
-        np.inf,
-    )
+    alpha: Sequence[float] = (*_RIDGES, np.inf)
 
     def within(self, rows: int) -> "Grids":
         """With no more neighbours than `rows` offer to a row that is left out."""
@@ -69,7 +56,8 @@ class _Trials:
         rows = evenly(len(space.sample), queries)
         self.tested, self.queries = space.sample.take(rows), Queries.of_rows(space, rows)
         self.parts = threads.spans(len(rows), max(200, -(-len(rows) // 8)))
-        self.reach, self.lists = 0, [None] * len(self.parts)
+        self.reach = 0
+        self.lists: list[tuple] = []
         self.errors: dict[Weighting, float] = {}
 
     def error(self, position: Array) -> float:
@@ -103,7 +91,8 @@ def fit_fuzzy(
     """The model, and the table of its search. An `alpha` of infinity stands for degree 0."""
     tuned, linear = max(map(len, grids)) > 1, grids.alpha[0] < np.inf
     space, tuning = make_spaces(sample, level_counts, scaling, linear=linear, tuned=tuned)
-    rows, copies = len(tuning.sample), np.count_nonzero(sample.weight) / len(tuning.sample)
+    # Tuning sees no accidental copies, so the count of neighbours that it finds is scaled for them.
+    rows, copies = len(tuning.sample), int(np.count_nonzero(sample.weight)) / len(tuning.sample)
     if len(grids.neighbours) > 1:
         grids = grids.within(rows)
     else:

@@ -22,7 +22,7 @@ from pliant._runtime.records import Array, require
 Kernel = Literal["gaussian", "exponential"]
 Interpolation = Literal["cube", "simplex"]
 
-_ACCURACY = 1e-5  # of the target's standard deviation
+_ACCURACY = 9e-6  # of the target's standard deviation; the rest of 1e-5 is for the exponential
 _OWN_SHARE = 0.2  # a row that weighs more in a node is left out by summing anew, not by subtraction
 _BATCH_CELLS = 2**25
 _SEARCH_QUERIES = 2_000
@@ -73,7 +73,7 @@ class MeshModel(LocalModel):
         tree, outputs = self.space.cloud.tree, len(self.space.centre)
         data, shape = (
             (tree, *self._masses),
-            (self._width, self.kernel == "gaussian", self._tolerance),
+            (1 / self._width, self.kernel == "gaussian", self._tolerance),
         )
 
         def run(part: slice) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import inlined, kernel, signed, unsigned
 from pliant._runtime.records import Array
 
 _SHORT = 12
@@ -11,13 +11,13 @@ _SHORT = 12
 @inlined
 def _move_below(keys: Array, items: Array, first: int, stop: int, limit: float) -> int:
     """Move the keys below `limit` to the front, and return where they end."""
-    end = np.uintp(first)
-    for i in range(np.uintp(first), np.uintp(stop)):
+    end = unsigned(first)
+    for i in range(unsigned(first), unsigned(stop)):
         key, item = keys[i], items[i]
         keys[i], items[i] = keys[end], items[end]
         keys[end], items[end] = key, item
-        end += np.uintp(key < limit)
-    return np.intp(end)
+        end += unsigned(key < limit)
+    return signed(end)
 
 
 @kernel
@@ -59,7 +59,7 @@ def select(keys: Array, items: Array, first: int, stop: int, place: int) -> None
 @kernel
 def sort(keys: Array, items: Array, count: int, pending: Array) -> None:
     """Sort the first `count` keys. `pending` is room for 128 integers."""
-    first, stop, depth = np.intp(0), count, 0
+    first, stop, depth = signed(0), count, 0
     while True:
         while stop - first > _SHORT:
             low, high = _partition(keys, items, first, stop)

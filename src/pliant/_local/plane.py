@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pliant._runtime import lanes
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import inlined, kernel, unsigned
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, padded, spread, store
 from pliant._runtime.linalg import dot, factorise, solve
 from pliant._runtime.records import Array
@@ -96,11 +96,11 @@ def _decompose(plane: Plane, count: int, axes: int, ridge: float) -> None:
             a = b = c = d = spread(0.0)
             for row in range(count):
                 part = weight[row] * load(offset, row * width + i)
-                at = np.uintp(first)
+                at = unsigned(first)
                 a += part * offset[row, at]
-                b += part * offset[row, at + np.uintp(1)]
-                c += part * offset[row, at + np.uintp(2)]
-                d += part * offset[row, at + np.uintp(3)]
+                b += part * offset[row, at + unsigned(1)]
+                c += part * offset[row, at + unsigned(2)]
+                d += part * offset[row, at + unsigned(3)]
             store(out, first * order + i, a)
             store(out, (first + 1) * order + i, b)
             store(out, (first + 2) * order + i, c)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pliant._local.ordering import select, sort
 from pliant._runtime import lanes
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import inlined, kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, Lanes, aligned_zeros, load, spread, store
 from pliant._runtime.records import Array
 
@@ -48,7 +48,8 @@ def plant(points: Array) -> tuple[Tree, Array]:
     low, high, child = leaves.min(axis=2), leaves.max(axis=2), ~np.arange(len(leaves))
     leaves[-1, :, (count - 1) % LEAF + 1 :] = _FAR
 
-    levels, children, groups = [], [], 0
+    levels: list[Array] = []
+    children, groups = [], 0
     while not levels or len(low) > 1:
         spare = -len(low) % WIDTH
         low = np.concatenate([low, np.full((spare, axes), _FAR)]).reshape(-1, WIDTH, axes)
@@ -65,7 +66,7 @@ def plant(points: Array) -> tuple[Tree, Array]:
 def box_totals(tree: Tree, values: Array) -> Array:
     """For each box, the sum of its points' `values`."""
     level = np.add.reduceat(values, np.arange(0, tree.size, LEAF))
-    levels = []
+    levels: list[Array] = []
     while not levels or len(level) > 1:
         levels.append(np.append(level, np.zeros(-len(level) % WIDTH)))
         level = levels[-1].reshape(-1, WIDTH).sum(axis=1)
@@ -131,24 +132,28 @@ def leaf_squares(leaves: Array, leaf: int, queries: Array, query: int, out: Arra
 def push_boxes(
     stack: Array, stack_keys: Array, depth: int, group: int, keys: Array, limit: float
 ) -> int:
-    """Push a group's boxes whose keys are within `limit`, the least on top. Returns the depth."""
-    top = np.uintp(depth)
+    """Push a group's boxes whose keys are within `limit`. Returns the new depth."""
+    top = unsigned(depth)
     for lane in range(WIDTH):
         stack[top], stack_keys[top] = group * WIDTH + lane, keys[lane]
-        top += np.uintp(keys[lane] <= limit)
-    for i in range(depth + 1, np.intp(top)):
+        top += unsigned(keys[lane] <= limit)
+    return signed(top)
+
+
+@inlined
+def least_on_top(stack: Array, stack_keys: Array, depth: int, top: int) -> None:
+    for i in range(depth + 1, top):
         box, key, place = stack[i], stack_keys[i], i
         while place > depth and stack_keys[place - 1] < key:
             stack[place], stack_keys[place] = stack[place - 1], stack_keys[place - 1]
             place -= 1
         stack[place], stack_keys[place] = box, key
-    return np.intp(top)
 
 
 @kernel
 def _keep_nearest(squares: Array, points: Array, count: int, k: int) -> tuple[int, float]:
     """Keep the k nearest and any tied with the last. Returns their number and the bound."""
-    select(squares, points, np.intp(0), count, k - 1)
+    select(squares, points, signed(0), count, k - 1)
     bound, kept = squares[k - 1] * (1.0 + TIE), k
     for i in range(k, count):
         if squares[i] <= bound:
@@ -172,10 +177,11 @@ def nearest(tree: Tree, queries: Array, k: int) -> Neighbours:
         while True:
             if child >= 0:
                 store(scratch, 0, box_squares(boxes, child, queries, query))
-                depth = push_boxes(stack, stack_squares, depth, child, scratch, bound)
+                below, depth = depth, push_boxes(stack, stack_squares, depth, child, scratch, bound)
+                least_on_top(stack, stack_squares, below, depth)
             elif leaf_squares(leaves, ~child, queries, query, scratch) <= bound:
                 for i in range(LEAF):
-                    squares[np.uintp(count)], points[np.uintp(count)] = (
+                    squares[unsigned(count)], points[unsigned(count)] = (
                         scratch[i],
                         ~child * LEAF + i,
                     )

@@ -12,7 +12,7 @@ import numpy as np
 
 from pliant._mars.grid import Grid
 from pliant._mars.sums import FIRST, OWN_SUMS, SQUARE, UNDER, UP_TO
-from pliant._runtime.jit import kernel
+from pliant._runtime.jit import kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, load, store
 from pliant._runtime.records import Array
 
@@ -38,7 +38,9 @@ class Candidates(NamedTuple):
             np.empty((parents, terms, slots)),
             np.empty((parents, outputs, slots)),
             np.empty((parents, OWN_SUMS, slots)),
-            *np.empty((3, parents, slots)),
+            np.empty((parents, slots)),
+            np.empty((parents, slots)),
+            np.empty((parents, slots)),
             np.empty((parents, slots), dtype=bool),
         )
 
@@ -62,8 +64,8 @@ class Offers(NamedTuple):
 
     @classmethod
     def empty(cls, parents: int, inputs: int) -> "Offers":
-        shape = parents, inputs
-        return cls(*np.empty((2, *shape)), np.empty(shape, np.int64), *np.empty((2, *shape), bool))
+        dtypes = np.float64, np.float64, np.int64, np.bool_, np.bool_
+        return cls._make(np.empty((parents, inputs), dtype) for dtype in dtypes)
 
 
 @kernel
@@ -117,7 +119,7 @@ def _absorb(table: Candidates, grid: Grid, span: Span, parent: int, term: int, r
     for j in range(len(grid.inputs)):
         first, stop = grid.start[j], grid.start[j + 1]
         gap, line = along[first], along[stop - 1]
-        for slot in range(np.uintp(first), np.uintp(stop)):
+        for slot in range(unsigned(first), unsigned(stop)):
             with_gap[slot] -= gap * along[slot]
             with_line[slot] -= line * along[slot]
 
@@ -206,8 +208,8 @@ def offer_knots(
                 gap_gain += residual[output, gap] * gap_pull[output]
                 line_gain += line_residual * line_pull[output]
 
-            knot, knot_gain = np.uintp(0), 0.0
-            for slot in range(np.uintp(gap + 1), np.uintp(line)):
+            knot, knot_gain = unsigned(0), 0.0
+            for slot in range(unsigned(gap + 1), unsigned(line)):
                 on_gap = with_gap[slot]
                 on_line = with_line[slot] - on_gap * line_on_gap
                 left = free[slot] - on_gap * on_gap * per_gap - on_line * on_line * per_line
@@ -223,7 +225,7 @@ def offer_knots(
             for possible, ending, step_gain in (
                 (adds_gap, gap, gap_gain),
                 (adds_line, line, line_gain),
-                (knot_gain > 0.0, np.intp(knot), knot_gain),
+                (knot_gain > 0.0, signed(knot), knot_gain),
             ):
                 gain, terms = gain + step_gain, terms + possible
                 possible &= (terms <= room) & (allowed[ending] | (ending == gap))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from pliant._mars.fitting import Recipe
 from pliant._mars.forward import Growth
 from pliant._mars.grid import make_block, survey
 from pliant._mars.lasso import Standardised
-from pliant._mars.model import MarsModel, in_user_units
+from pliant._mars.model import MarsModel, in_user_units, nonzero_terms
 from pliant._mars.prune import gcv
 from pliant._mars.selection import MarsFit, Selection, first_minimum
 from pliant._runtime import progress, threads
@@ -39,13 +39,13 @@ class Setting(NamedTuple):
 class Search:
     """Every setting tried, in order."""
 
+    chosen: Setting
     cycle: Array
     coordinate: Array  # which of COORDINATES was being varied
     settings: Array  # (steps, 3), as in `Setting`
     score: Array  # cross-validated RMSE, or the criterion
     fold_rmse: Array  # (steps, folds)
     mae: Array
-    chosen: Setting
 
     def check(self) -> None:
         steps = self.cycle.size
@@ -84,12 +84,12 @@ class Family:
 
     def criterion(self, setting: Setting) -> float:
         coef = self.coefficients(setting)
-        size = np.array([1 + np.count_nonzero(coef[1:].any(axis=1))])
+        size = np.array([len(nonzero_terms(coef))])
         return float(self.selection.score(size, np.array([self.selection.rss(coef)]))[0])
 
     def report(self, setting: Setting) -> MarsFit:
         coef = self.coefficients(setting)
-        kept = np.append(0, 1 + np.flatnonzero(coef[1:].any(axis=1)))
+        kept = nonzero_terms(coef)
         model = self.model(coef).trimmed()
         return self.selection.report(model, kept, coef[kept], self.selection.rss(coef))
 
@@ -154,7 +154,7 @@ class Descent:
             return self._each(grow_fold, folds)
 
     def run(self, alphas: Sequence[float]) -> tuple[MarsFit, Search]:
-        choices = dict(zip(COORDINATES, (alphas, list(self.growths), self.sizes), strict=True))
+        choices: dict[str, Any] = {"alpha": alphas, "degree": self.growths, "terms": self.sizes}
         start_degree = min(2, max(self.growths))
         current = Setting(alphas[len(alphas) // 2], start_degree, self.sizes[-1])
         steps: list[tuple[int, int, Setting]] = []
@@ -210,8 +210,8 @@ class Descent:
     def _record(self, steps: list[tuple[int, int, Setting]], chosen: Setting) -> Search:
         cycle, coordinate, settings = zip(*steps, strict=True)
         score, _, fold_rmse, mae = zip(*(self.trials[s] for s in settings), strict=True)
-        columns = cycle, coordinate, settings, score, fold_rmse, mae
-        return Search(*map(np.array, columns), chosen)  # type: ignore[call-arg]
+        columns: Any = map(np.array, (cycle, coordinate, settings, score, fold_rmse, mae))
+        return Search(chosen, *columns)
 
     def held_out(self) -> list[tuple[MarsModel, Rows]]:
         """Each fold's test rows, with a model whose setting was chosen on the other folds."""

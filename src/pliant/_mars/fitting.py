@@ -20,7 +20,7 @@ _HUBER_CORNER = 1.345  # in robust standard deviations: 95% efficient for normal
 _GROSS = 3.0  # corners
 _ROUNDS = 4  # of choosing terms anew, with the weights that the last fit implies
 _HUBER_STEPS = 50
-_CLASS_RIDGE = 0.1  # keeps coefficients finite when classes separate
+_CLASS_RIDGE = 1.0  # keeps coefficients finite when classes separate
 _COUNT_RIDGE = 1e-3
 _NEWTON_SIZE = 1_000
 
@@ -162,7 +162,7 @@ def fit_poisson(sample: Sample, level_counts: Array, recipe: Recipe) -> MarsFit:
 
 
 def fit_classes(sample: Sample, level_counts: Array, recipe: Recipe) -> MarsFit:
-    """Terms chosen on class indicators, then logistic regression. `sample.y` numbers the classes."""
+    """Terms chosen on class indicators, then logistic regression. `sample.y` holds class codes."""
     from sklearn.linear_model import LogisticRegression
 
     labels = sample.y[0].astype(int)

@@ -102,8 +102,8 @@ class _ForwardPass:
         room = max(1, _CACHE_BYTES // (8 * slots * (most + self.outputs)))
         parents = 1 if growth.max_degree == 1 else min(2 * most, room)
 
-        self.tree, self.nodes, self.size = Terms.empty(2 * most + 1), 1, 0
-        self.terms = self._terms()
+        self.tree, self.nodes, self.size = Terms.empty(3 * most + 8), 1, 0
+        self.terms = self.tree.take(slice(self.nodes))
         self.span = Span(
             np.zeros((most, most)), np.zeros((most, self.outputs)), np.zeros(most, int)
         )
@@ -129,6 +129,8 @@ class _ForwardPass:
             return f"it reached max_terms ({self.growth.max_terms})"
         if self.size >= self.count:
             return "it has as many terms as rows"
+        if self.nodes + 3 > len(self.tree.parent):
+            return "rounding hides what the terms that are left would add"
         if self.idle_steps >= _PATIENCE:
             return f"{_PATIENCE} steps in a row gained no more than noise would, or less than tol"
         winner = self._best_offer()
@@ -155,9 +157,6 @@ class _ForwardPass:
     @property
     def _noise(self) -> float:
         return self.rss / max(self.count - self.size, 1)
-
-    def _terms(self) -> Terms:
-        return Terms(*(field[: self.nodes] for field in self.tree[:-1]), self.tree.members)
 
     def _best_offer(self) -> tuple[int, int] | None:
         usable = self.usable[: len(self.parent_nodes)]
@@ -232,10 +231,6 @@ class _ForwardPass:
         return [_Factor(INSIDE), _Factor(OUTSIDE, joins=False)]
 
     def _add(self, parent_node: int, column: int, factors: list[_Factor]) -> None:
-        if self.nodes + len(factors) + 2 > len(self.tree.parent):  # only after dependent terms
-            doubled = (np.concatenate([field, 0 * field]) for field in self.tree[:-1])
-            self.tree = Terms(*doubled, self.tree.members)
-            self.search_costs = np.concatenate([self.search_costs, 0 * self.search_costs])
         may_parent = self._may_parent(len(self.tree.lineage(parent_node)) + 1, column)
         new = []
         for factor in factors:
@@ -245,7 +240,7 @@ class _ForwardPass:
                 tree.kind[node], tree.knot[node] = factor.kind, factor.knot
                 new.append((node, factor.joins))
                 self.nodes += 1
-        self.terms = self._terms()
+        self.terms = self.tree.take(slice(self.nodes))
         self._admit(new, may_parent)
 
     def _may_parent(self, degree: int, column: int) -> bool:

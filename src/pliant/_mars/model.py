@@ -102,8 +102,7 @@ class MarsModel:
 
     def trimmed(self) -> "MarsModel":
         """Without the terms whose coefficients are zero."""
-        wanted = self.coef.any(axis=1)
-        wanted[0] = True
+        wanted = nonzero_terms(self.coef)
         terms, kept = self.terms.trimmed(self.kept[wanted])
         return replace(self, terms=terms, kept=kept, coef=self.coef[wanted])
 
@@ -116,6 +115,11 @@ class MarsModel:
         require_arrays("limits", np.float64, (outputs, 2), self.limits)
         low, high = self.limits.T
         require(((low <= high) & (low < np.inf) & (high > -np.inf)).all(), "limits")
+
+
+def nonzero_terms(coef: Array) -> Array:
+    """The constant, and the terms that some output uses."""
+    return np.append(0, 1 + np.flatnonzero(coef[1:].any(axis=1)))
 
 
 def basis_of(terms: Terms, nodes: Array, x: Array) -> Array:

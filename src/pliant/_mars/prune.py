@@ -127,7 +127,8 @@ def criterion_values(
 
 def count_knots(basis: Basis, path: Path) -> Array:
     """For each size, the distinct knots that its terms use."""
-    terms, knots, counts = basis.terms, set(), []
+    terms, counts = basis.terms, []
+    knots: set[tuple[int, float]] = set()
     for node in basis.span.nodes[path.order]:
         hinges = (above for above in terms.lineage(node) if terms.kind[above] <= BELOW)
         knots.update((terms.input[hinge], terms.knot[hinge]) for hinge in hinges)

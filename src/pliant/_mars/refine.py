@@ -118,7 +118,7 @@ def refine(
         if not (offers.gain[0, 0] > 0.0 and 1 < offers.slot[0, 0] < len(run) - 2):
             return knot
         knot = Knot(table, grid, 0, 0, int(offers.slot[0, 0]))
-        # A knot that is off by a share of its shorter side's rows loses about its square of the gain.
+        # Off by a share of its shorter side's rows, a knot loses about its square of the gain.
         gain, rank = offers.gain[0, 0], knot.rank(knot.slot)
         doubt = (
             (knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)) / min(rank, present - rank) / 4

@@ -10,7 +10,7 @@ import numpy as np
 
 from pliant._mars.grid import Block, Grid
 from pliant._mars.terms import Terms, apply_factor, evaluate
-from pliant._runtime.jit import kernel
+from pliant._runtime.jit import kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, padded, spread, store, total
 from pliant._runtime.records import Array
 
@@ -62,13 +62,13 @@ def sum_node(
         needed[terms.input[other]] = True
     by_row = aligned_zeros(groups * size * WIDTH)
 
-    position = np.intp(0)
+    position = signed(0)
     while position < len(weight):
         count, position = _find_active(terms, node, x, position, active)
         for j in range(len(x)):
             for i in range(count if needed[j] else 0):
                 local[j, i] = x[j, active[i]]
-        evaluate(terms, nodes, local, np.intp(0), count, columns)
+        evaluate(terms, nodes, local, signed(0), count, columns)
         for i in range(count):
             for output in range(len(y)):
                 columns[nodes + output, i] = y[output, active[i]]
@@ -84,17 +84,17 @@ def sum_node(
 
         # Eight partners of a row side by side, so that one vector addition bins them all.
         for place in range(len(partners)):
-            at = np.uintp(place // WIDTH * size * WIDTH + place % WIDTH)
+            at = unsigned(place // WIDTH * size * WIDTH + place % WIDTH)
             partner = columns[partners[place]]
             for i in range(count):
-                by_row[at + np.uintp(i * WIDTH)] = weighted[i] * partner[i]
+                by_row[at + unsigned(i * WIDTH)] = weighted[i] * partner[i]
         for strip in range(0, len(grid.inputs), _STRIP):
             inputs = min(_STRIP, len(grid.inputs) - strip)
             for j in range(inputs):
-                first, column = np.uintp(grid.start[strip + j]), grid.inputs[strip + j]
+                first, column = unsigned(grid.start[strip + j]), grid.inputs[strip + j]
                 for i in range(count):
                     slot = first + slots[strip + j, active[i]]
-                    below = grid.knots[slot] - x[np.uintp(column), active[i]]
+                    below = grid.knots[slot] - x[unsigned(column), active[i]]
                     slot_of[j, i], depth[j, i] = slot, below if below > 0.0 else 0.0
             for group in range(groups):
                 _bin(
@@ -126,7 +126,7 @@ def _find_active(
             apply_factor(terms, above, x[terms.input[above]][position:stop], values, spare)
             values, spare, above = spare, values, terms.parent[above]
         for i in range(stop - position):
-            active[np.uintp(count)] = position + i
+            active[unsigned(count)] = position + i
             count += values[i] != 0.0
         position = stop
     return count, position
@@ -166,16 +166,16 @@ def _cumulate(bins: Array, grid: Grid, partners: int) -> Array:
     width = len(grid.knots)
     sums = np.zeros((partners, width))
     for place in range(partners):
-        at = np.uintp(place // WIDTH * width * 2 * WIDTH + place % WIDTH)
+        at = unsigned(place // WIDTH * width * 2 * WIDTH + place % WIDTH)
         for j in range(len(grid.inputs)):
-            first, stop = np.uintp(grid.start[j]), np.uintp(grid.start[j + 1])
-            first_knot = stop if grid.is_text[j] else first + np.uintp(1)
+            first, stop = unsigned(grid.start[j]), unsigned(grid.start[j + 1])
+            first_knot = stop if grid.is_text[j] else first + unsigned(1)
             for slot in range(first, first_knot):
-                sums[place, slot] = bins[at + slot * np.uintp(2 * WIDTH)]
+                sums[place, slot] = bins[at + slot * unsigned(2 * WIDTH)]
             mass = hinge = previous = 0.0
             for slot in range(first_knot, stop):
-                moments, knot = at + slot * np.uintp(2 * WIDTH), grid.knots[slot]
-                hinge += (knot - previous) * mass + bins[moments + np.uintp(WIDTH)]
+                moments, knot = at + slot * unsigned(2 * WIDTH), grid.knots[slot]
+                hinge += (knot - previous) * mass + bins[moments + unsigned(WIDTH)]
                 mass += bins[moments]
                 sums[place, slot], previous = hinge, knot
     return sums

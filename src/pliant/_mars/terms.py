@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import inlined, kernel, signed
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 from pliant._runtime.records import Array, require, require_arrays, require_indices, require_numbers
 
@@ -35,6 +35,9 @@ class Terms(NamedTuple):
         flags = np.zeros(0, dtype=bool)
         return cls(parent, input_, kind, np.zeros(nodes), np.zeros((nodes, 2)), subset, flags)
 
+    def take(self, nodes: Array | slice) -> "Terms":
+        return Terms._make([*(field[nodes] for field in self[:-1]), self.members])
+
     def lineage(self, node: int) -> list[int]:
         """The nodes whose factors multiply to `node`, from the root outwards."""
         nodes = []
@@ -46,7 +49,7 @@ class Terms(NamedTuple):
     def trimmed(self, wanted: Array) -> tuple["Terms", Array]:
         """Only the `wanted` nodes and their ancestors, and the new positions of the former."""
         nodes = np.array(sorted({0, *(above for node in wanted for above in self.lineage(node))}))
-        terms = Terms(*(field[nodes] for field in self[:-1]), self.members)
+        terms = self.take(nodes)
         terms.parent[:] = np.searchsorted(nodes, terms.parent)
         return terms, np.searchsorted(nodes, wanted)
 
@@ -102,7 +105,7 @@ def apply_factor(terms: Terms, node: int, x: Array, parent: Array, out: Array) -
     elif kind >= INSIDE:
         members, first, inside = terms.members, terms.subset[node], kind == INSIDE
         for i in range(len(x)):
-            out[i] = parent[i] * (members[first + np.intp(x[i])] == inside)
+            out[i] = parent[i] * (members[first + signed(x[i])] == inside)
     elif before + after > 0.0:
         for i in range(len(x)):
             out[i] = parent[i] * _cubic(sign * (x[i] - knot), before, after)[0]
@@ -146,7 +149,7 @@ def combine(terms: Terms, kept: Array, coef: Array, x: Array) -> Array:
 
 @kernel
 def differentiate(terms: Terms, kept: Array, coef: Array, x: Array) -> Array:
-    """The slopes of `combine`, with shape (outputs, inputs, rows), found from the leaves inwards."""
+    """The slopes of `combine`, (outputs, inputs, rows), found from the leaves inwards."""
     nodes, rows = len(terms.parent), x.shape[1]
     values, scratch = np.empty((nodes, _BATCH)), np.empty(_BATCH)
     slopes = np.zeros((coef.shape[1], len(x), rows))

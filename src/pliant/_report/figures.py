@@ -49,8 +49,8 @@ def _render(draw: Callable[..., Any], caption: str) -> Picture:
 
 
 def _strongest_pair(model: Any, trial: Trial, names: list[str]) -> list[str]:
-    """For MARS, the pair whose joint terms vary most. Otherwise, the two main inputs."""
-    inner = model.state.fit.model
+    """The pair whose joint terms vary most; with no formula to tell, the two main inputs."""
+    inner = getattr(model, "formula_", model).state.fit.model
     if not isinstance(inner, MarsModel):
         return names[:2] if len(names) > 1 else []
     strength: Counter[tuple[int, int]] = Counter()

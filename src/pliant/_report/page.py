@@ -24,7 +24,8 @@ def _verdict(trial: Trial, main: Score, linear: Score) -> list[str]:
     if trial.classify:
         commonest = np.bincount(trial.observed).max() / len(trial.observed)
         return [
-            f"On rows it had not seen, the model gets {target} right {ours['accuracy']:.1%} of the time.",
+            f"On rows it had not seen, the model gets {target} right "
+            f"{ours['accuracy']:.1%} of the time.",
             f"A linear (logistic) model gets {theirs['accuracy']:.1%}, and always guessing the "
             f"commonest class gets {commonest:.1%}.",
         ]

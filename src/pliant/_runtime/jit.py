@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,3 +25,9 @@ kernel = _compiler()
 
 inlined = _compiler(forceinline=True)
 """A small function that kernels call from their inner loops."""
+
+signed: Any = np.intp
+"""A cast. Numba compiles a callee anew for each literal that it is given, but not for this."""
+
+unsigned: Any = np.uintp
+"""A cast. An unsigned index skips the test for counting from the end."""

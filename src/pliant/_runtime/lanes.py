@@ -14,8 +14,9 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
 
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import inlined, kernel, signed
 from pliant._runtime.records import Array
 
 WIDTH = 8
@@ -140,6 +141,12 @@ def maximum(_: Any, x: Any, y: Any) -> Any:
 
 
 @intrinsic
+def at_most(_: Any, x: Any, y: Any) -> Any:
+    """1 where x <= y, and 0 elsewhere."""
+    return _lanes(x, y), _lowering(lambda b, x, y: b.uitofp(b.fcmp_ordered("<=", x, y), _DOUBLES))
+
+
+@intrinsic
 def total(_: Any, x: Any) -> Any:
     """The sum of the lanes."""
     return types.float64(x), _lowering(lambda b, x: _fold(b, x, ir.IRBuilder.fadd))
@@ -185,20 +192,29 @@ def _floor_log2(_: Any, x: Any) -> Any:
 
 
 _LN2 = math.log(2.0)
-_EXP_SERIES = tuple(1.0 / math.factorial(power) for power in range(9, -1, -1))
+FINE, ROUGH = (
+    tuple(
+        Chebyshev.interpolate(np.exp, degree, (-_LN2 / 2, _LN2 / 2))
+        .convert(kind=Polynomial)
+        .coef[::-1]
+        .tolist()
+    )
+    for degree in (8, 5)
+)
+"""Polynomials for `exp`, good to a relative 2e-12 and 2e-7."""
 _ATANH_SERIES = tuple(2.0 / power for power in range(15, 0, -2))
 
 
 @inlined
-def exp(x: Lanes) -> Lanes:
-    """e ** x to eleven digits, for x up to 700. Below -600 it stays at e ** -600."""
+def exp(x: Lanes, series: tuple[float, ...] = FINE) -> Lanes:
+    """e ** x, for x up to 700. Below -600 it stays at e ** -600."""
     x = maximum(x, -600.0)
     rounded = x * (1.0 / _LN2) + _ROUNDER
     rest = x - (rounded - _ROUNDER) * _LN2
-    series = spread(0.0)
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
-    return series * _power_of_two(rounded)
+    value = spread(series[0])
+    for coefficient in series[1:]:
+        value = value * rest + coefficient
+    return value * _power_of_two(rounded)
 
 
 @inlined
@@ -224,5 +240,5 @@ def padded(count: int) -> int:
 def aligned_zeros(size: int) -> Array:
     """A vector that starts on a cache line. Lanes that straddle two cost twice as much."""
     space = np.zeros(size + WIDTH)
-    skip = -(np.intp(space.ctypes.data) // 8) % WIDTH
+    skip = -(signed(space.ctypes.data) // 8) % WIDTH
     return space[skip : skip + size]

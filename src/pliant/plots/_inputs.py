@@ -23,7 +23,7 @@ _TRIM = 0.005  # of the rows at each end, so that a stray value does not squeeze
 
 
 class _Probe:
-    """Partial dependence: the mean prediction when some inputs are set, and the rest are as seen."""
+    """Partial dependence: the mean prediction with some inputs set and the rest as seen."""
 
     def __init__(self, model: Any, X: Any, output: int) -> None:
         self.model, self.schema, self.output = model, model.state.schema, output
@@ -54,7 +54,7 @@ class _Probe:
         if len(distinct) <= points:
             return distinct
         low, high = np.quantile(values, [_TRIM, 1 - _TRIM])
-        return np.linspace(*((low, high) if low < high else distinct[[0, -1]]), points)
+        return np.linspace(low, high, points) if low < high else distinct[[0, -1]]
 
     def knots(self, index: int) -> np.ndarray:
         model = self.model.state.fit.model
@@ -90,13 +90,15 @@ def _place(axis: Axis, values: np.ndarray) -> np.ndarray:
         axis.set_ticks(range(len(values)), literals(values))
         return np.arange(len(values))
     if values.dtype.kind != "M":
+        if len(values) < 4:
+            axis.set_ticks(values)
         return values
     days = values.astype(np.int64) / 86400
-    unit = "D" if np.ptp(days) > 4 else "m"
+    unit: Any = "D" if np.ptp(days) > 4 else "m"
     axis.set_major_locator(MaxNLocator(3 if unit == "D" else 2, integer=unit == "D"))
     axis.set_major_formatter(
         lambda day, _: np.datetime_as_string(np.datetime64(round(day * 86400), "s"), unit)
-    )  # type: ignore[call-overload]
+    )
     return days
 
 

@@ -1,4 +1,4 @@
-"""Plots of how a model chose its settings. These errors did the choosing, so they are optimistic."""
+"""Plots of how a model chose its settings. These errors chose, so they are optimistic."""
 
 from typing import Any
 
