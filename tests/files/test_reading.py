@@ -102,6 +102,16 @@ def test_nothing_but_decimal_commas(tmp_path):
     assert_clean(read(tmp_path, text(";", german, frame=numbers)), numbers)
 
 
+def test_a_later_column_settles_an_earlier_one(tmp_path):
+    assert read(tmp_path, "a\ty\n1.234\t0,5\n2.500\t1,5\n").inputs["a"][0] == 1234
+    assert read(tmp_path, "a\ty\n1,234\t0.5\n2,500\t1.5\n").inputs["a"][0] == 1234
+
+
+def test_a_stray_word_far_down_is_still_found(tmp_path):
+    with pytest.raises(ValueError, match="'oops'"):
+        read(tmp_path, "a,y\n" + "1.5,2\n" * 50_000 + "oops,3\n")
+
+
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_other_encodings_are_asked_for(tmp_path, encoding):
     with pytest.raises(ValueError, match="--encoding"):

@@ -18,7 +18,7 @@ def opened(request: Request, wanted: Sequence[str]) -> Iterator[tuple[TableFile,
     layout = Layout(request.sheet, request.separator, request.encoding)
     with open_table(request.table, wanted, layout) as table:
         gaps = tuple(word.strip() for word in request.missing)
-        yield table, Spelling(request.decimal, request.date_order, gaps, table.separator == ";")
+        yield table, Spelling(request.decimal, request.date_order, gaps, table.separator)
 
 
 def training_table(request: Request, most_rows: int | None = None) -> Training:

@@ -99,10 +99,9 @@ def fit_bag(
     """A model for each split's training rows, all tamed in the way that suits the test rows."""
     steps = _find_steps(sample, level_counts)
     counts = _widened_counts(steps, level_counts)
-    # The cost grows with the inputs and the square of the terms.
-    terms = max(
-        21, min(default_terms(2 * len(sample)), int(_TERM_BUDGET / len(level_counts) ** 0.5))
-    )
+    # The cost grows with the square of the terms, and with the slots: some 32 to a numeric input.
+    width = np.maximum(level_counts / 32, 1).sum()
+    terms = max(21, min(default_terms(2 * len(sample)), int(_TERM_BUDGET / width**0.5)))
 
     def grow(index: int) -> tuple[Family, list[Array], Array]:
         parts = map(sample.take, splits[index])

@@ -224,11 +224,8 @@ def _trust(observed: Array, predicted: Array) -> float:
     gains = observed**2 - (observed - predicted) ** 2
     if not gains.std():
         return float(gains.mean() > 0)
-    ranks = [np.searchsorted(np.sort(values), values) for values in (observed, predicted)]
-    agreement = (
-        np.corrcoef(np.array(ranks, float)).min() if all(rank.any() for rank in ranks) else 0.0
-    )
-    root = np.sqrt(len(gains))
-    return float(
-        np.clip(max(agreement * root - 2, 2 * gains.mean() / gains.std() * root - 2), 0, 1)
-    )
+    ranks = np.array([np.searchsorted(np.sort(part), part) for part in (observed, predicted)])
+    by_rank = np.corrcoef(ranks).min() if ranks.any(axis=1).all() else 0.0
+    by_squares = 2 * gains.mean() / gains.std()
+    standard_errors = max(by_rank, by_squares) * np.sqrt(len(gains))
+    return float(np.clip(standard_errors - 2, 0, 1))

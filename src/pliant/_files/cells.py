@@ -11,6 +11,8 @@ _NUMERIC_GAPS = (
     *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?", "#nv"),
 )
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, and the grouping one
+_SURELY_A_POINT = r"\.(\d{0,2}|\d{4,})$|^-?(0|\d{4,})?\."  # unlike 1.234
+_GLANCE = 1_000
 _DAYS = {
     "any": (
         "%Y-%m-%d",
@@ -39,7 +41,7 @@ class Spelling:
     decimal: str | None = None  # "point" or "comma"
     date_order: str | None = None  # "dmy" or "mdy"
     gaps: tuple[str, ...] = ()
-    semicolons: bool = False
+    separator: str | None = None
 
     def __post_init__(self) -> None:
         self.shown: set[str] = set()
@@ -50,12 +52,21 @@ class Spelling:
         gaps = [*_GAPS, *map(str.lower, self.gaps), *_NUMERIC_GAPS * numeric]
         return cells.set(cells.str.to_lowercase().is_in(gaps).fill_null(False), None)
 
+    def plain_columns(self, preview: pl.DataFrame) -> list[str]:
+        """The columns of a comma-separated file that look like numbers with nothing to settle."""
+        commas = any(cells.str.contains(r"\d,\d").any() for cells in preview)
+        if commas or self.separator != "," or self.gaps or self.decimal == "comma":
+            return []
+        return [cells.name for cells in preview if _plain(cells) is not None]
+
     def number_readings(self, cells: pl.Series) -> dict[str, pl.Series]:
         """The readings that explain the most cells. The cells that they do not are null."""
-        plain = cells.cast(pl.Float64, strict=False)
-        simple = not (self.semicolons or self.decimal == "comma" or "comma" in self.shown)
-        if simple and not self.gaps and plain.null_count() == cells.null_count():
-            return {"plain": plain.fill_nan(None)}
+        plain = None if self.gaps or self.decimal == "comma" else _plain(cells)
+        if plain is not None:
+            dotted = cells.head(_GLANCE).str.contains(_SURELY_A_POINT).any()
+            self.shown.update(["point"] * dotted)
+            if dotted or not cells.str.contains(".", literal=True).any():
+                return {"plain": plain}
         cells = self.text(cells, numeric=True)
         styles = [self.decimal] if self.decimal else list(_MARKS)
         return self._best({style: _numbers(cells, style) for style in styles})
@@ -81,7 +92,7 @@ class Spelling:
         if len(shown) == 1:
             return readings[shown.pop()]
         example = cells.filter(first.ne_missing(others[0]))[0]
-        if "point" in readings and not shown and "," not in example and not self.semicolons:
+        if "point" in readings and not shown and "," not in example and self.separator != ";":
             return first
         options = "--decimal point or comma" if "point" in readings else "--date-order dmy or mdy"
         raise ValueError(
@@ -92,6 +103,11 @@ class Spelling:
     def strays(self, cells: pl.Series, reading: pl.Series) -> pl.Series:
         """The cells that are neither gaps nor explained by `reading`."""
         return self.text(cells.filter(reading.is_null()), numeric=True).drop_nulls()
+
+
+def _plain(cells: pl.Series) -> pl.Series | None:
+    values = cells.cast(pl.Float64, strict=False)
+    return values.fill_nan(None) if values.null_count() == cells.null_count() else None
 
 
 def _numbers(cells: pl.Series, style: str) -> pl.Series:

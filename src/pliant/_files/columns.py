@@ -9,7 +9,7 @@ import polars as pl
 from pliant._data.schema import Column
 from pliant._files.cells import Spelling
 
-_PROBE = 2_000  # distinct cells, enough to tell plain text from values
+_PROBE = 2_000  # cells, enough to tell plain text from values
 _FEW = 10
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uid|uuid|key|identifier)($|[\W_])"
@@ -45,12 +45,8 @@ def _unify_case(cells: pl.Series) -> pl.Series:
         cells.drop_nulls().alias("level").value_counts().rows(), key=lambda r: (-r[1], r[0])
     ):
         key = level.lower()
-        is_word = (len(key) > 2 or key in ("no", "ok", "on")) and level in (
-            key,
-            key.upper(),
-            key.title(),
-            key.capitalize(),
-        )
+        cased = level in (key, key.upper(), key.title(), key.capitalize())
+        is_word = cased and (len(key) > 2 or key in ("no", "ok", "on"))
         if is_word and usual.setdefault(key, level) != level:
             changes[level] = usual[key]
     return cells.replace(changes) if changes else cells
@@ -81,14 +77,12 @@ def interpret(
 
 def _readings(cells: pl.Series, spelling: Spelling, *, is_target: bool) -> dict[str, pl.Series]:
     """The ways to read a column as numbers or dates; none if it is text."""
-    probe = (
-        cells.head(_PROBE) if len(cells) < 50 * _PROBE else cells.gather_every(len(cells) // _PROBE)
-    )
-    digits = probe.str.contains(r"\d").any() or cells.str.contains(r"\d").any()
-    if not digits:
-        return {}
+    filled = cells.drop_nulls()
+    probe = spelling.text(filled.gather_every(len(filled) // _PROBE + 1), numeric=True).drop_nulls()
     for kind, read in ("numbers", spelling.number_readings), ("dates", spelling.date_readings):
         shown = set(spelling.shown)
+        if len(probe) and not any(map(pl.Series.count, read(probe).values())):
+            continue
         readings = read(cells)
         values = next(iter(readings.values()))
         if values.null_count() == cells.null_count():
@@ -99,14 +93,14 @@ def _readings(cells: pl.Series, spelling: Spelling, *, is_target: bool) -> dict[
         if values.count() and _looks_like_values(values, strays, is_target=is_target):
             _refuse(cells.name, kind, strays, training=True)
         spelling.shown = shown  # text says nothing of how values are spelled
-    measured = probe.drop_nulls().str.extract(r"^\s*[-+]?\d[\d.,]*\s*([^\d\s]{1,8})\s*$")
+    measured = probe.str.extract(r"^\s*[-+]?\d[\d.,]*\s*([^\d\s]{1,8})\s*$")
     if (
         measured.n_unique() <= 3
         and measured.count() > 0.9 * len(measured)
         and probe.n_unique() > 3 * _FEW
     ):
         raise ValueError(
-            f"Column {cells.name!r} holds numbers with units, such as {probe.drop_nulls()[0]!r}. "
+            f"Column {cells.name!r} holds numbers with units, such as {probe[0]!r}. "
             "Remove the units, or add --text COLUMN if they are categories."
         )
     return {}

@@ -53,8 +53,13 @@ class TableFile:
     def head(self, rows: int) -> "TableFile":
         return replace(self, rows=self.rows.head(rows))
 
-    def read(self) -> pl.DataFrame:
-        return self._tidy(self.rows.collect())
+    def read(self, numbers: Sequence[str] = ()) -> pl.DataFrame:
+        """All rows. Converting `numbers` as they are read is quicker, if they really all are."""
+        try:
+            rows = self.rows.cast(dict.fromkeys(numbers, pl.Float64)).collect(engine="streaming")
+        except pl.exceptions.InvalidOperationError:
+            rows = self.rows.collect()
+        return self._tidy(rows)
 
     def batches(self) -> Iterator[pl.DataFrame]:
         size = max(1_000, _BATCH_CELLS // len(self.names))
@@ -70,14 +75,14 @@ class TableFile:
                     "Name the column, or quote the cells that hold the separator."
                 )
         frame = pl.DataFrame([frame[name] for name in self.names])
-        idle = None  # rows that may be empty or a header; one column rules out nearly all
-        for column in frame:
-            cells = column if idle is None else column.gather(idle)
-            matches = _blank(cells) | (cells == column.name if cells.dtype == pl.String else False)
-            idle = matches.arg_true() if idle is None else idle.filter(matches)
-            if not len(idle):
-                return frame
-        return frame.filter(~pl.int_range(pl.len(), dtype=pl.UInt32).is_in(idle.implode()))  # type: ignore[union-attr]
+        idle = _is_idle(frame.to_series()).arg_true()  # one column rules out nearly all rows
+        for column in frame if len(idle) else ():
+            idle = idle.filter(_is_idle(column.gather(idle)))
+        return (
+            frame.filter(~pl.int_range(pl.len(), dtype=idle.dtype).is_in(idle.implode()))
+            if len(idle)
+            else frame
+        )
 
 
 def _same(a: str, b: str) -> bool:
@@ -88,6 +93,11 @@ def _blank(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells.is_null()
     return (cells.str.strip_chars() == "").fill_null(True)
+
+
+def _is_idle(cells: pl.Series) -> pl.Series:
+    """Blank, or a repeat of the header."""
+    return _blank(cells) | (cells == cells.name if cells.dtype == pl.String else False)
 
 
 @contextmanager
@@ -212,9 +222,8 @@ def _sniff(sample: list[str], separator: str | None, scratch: Path) -> tuple[str
 
 def _open_text(path: Path, wanted: Sequence[str], layout: Layout, scratch: Path) -> TableFile:
     source = path
-    if (
-        layout.encoding or not path.is_file()
-    ):  # the reader takes only UTF-8, and cannot rewind a pipe
+    # The reader takes only UTF-8, and cannot rewind a pipe.
+    if layout.encoding or not path.is_file():
         source = scratch / "decoded.csv"
         with (
             path.open(encoding=layout.encoding or "utf-8") as given,

@@ -9,6 +9,8 @@ from pliant._files.cells import Spelling
 from pliant._files.columns import interpret, is_identifier
 from pliant._files.tables import TableFile
 
+_PREVIEW_ROWS = 1_000
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -52,7 +54,9 @@ class Training:
 
 
 def read_training(table: TableFile, roles: Roles, spelling: Spelling) -> Training:
-    roles, frame, name = roles.found_in(table), table.read(), table.path.name
+    roles, name = roles.found_in(table), table.path.name
+    numbers = spelling.plain_columns(table.head(_PREVIEW_ROWS).read()) if table.separator else []
+    frame = table.read([column for column in numbers if column not in (*roles.text, roles.group)])
     if not frame.height:
         raise ValueError(f"{name} has a header but no rows.")
     groups = spelling.text(frame[roles.group]) if roles.group else None

@@ -65,7 +65,8 @@ def node_means(
     """The means (outputs, nodes), and the logarithm of each node's total weight.
 
     `weights` and `targets` are padded to whole leaves, and the targets are already weighted.
-    `rate` is one over the kernel's width. The weight that is skipped is at most `tolerance` times the total.
+    `rate` is one over the kernel's width. The weight that is skipped is at most `tolerance`
+    times the total.
     """
     leaves, boxes, children, _ = tree
     outputs, stride = targets.shape

@@ -22,6 +22,7 @@ _PATIENCE = 8  # steps in a row that must gain too little before the pass stops
 _CACHE_BYTES = 2**30  # once candidates fill this, new terms no longer become parents
 _THREADED_CELLS = 1_500_000
 _END_SPAN_ALPHA = 0.05
+_FEW_LEVELS, _ROWS_PER_LEVEL = 64, 8
 
 
 @dataclass(frozen=True)
@@ -116,6 +117,7 @@ class _ForwardPass:
         self.level_spans = np.empty(parents, dtype=np.int64)
         self.knot_ranks: dict[tuple[int, int], list[float]] = defaultdict(list)
         self.unused = np.ones(self.inputs, dtype=bool)
+        self.levels = np.diff(self.grid.start) * self.grid.is_text
         self.has_text = bool(self.grid.is_text.any())
         self.random = np.random.default_rng(growth.seed) if growth.choice < 1 else None
         self.idle_steps = 0
@@ -293,6 +295,8 @@ class _ForwardPass:
         self.usable[parent] = True
         if node:
             self.usable[parent, [*self.tree.input[lineage], *self.growth.solitary]] = False
+            # Among many levels with a few rows each, an interaction would find only noise.
+            self.usable[parent] &= self.levels <= max(_FEW_LEVELS, active / _ROWS_PER_LEVEL)
         self.end_spans[parent], self.level_spans[parent] = end_span, (end_span + 1) // 2
         self.parent_nodes.append(node)
 

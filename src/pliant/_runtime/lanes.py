@@ -192,16 +192,14 @@ def _floor_log2(_: Any, x: Any) -> Any:
 
 
 _LN2 = math.log(2.0)
-FINE, ROUGH = (
-    tuple(
-        Chebyshev.interpolate(np.exp, degree, (-_LN2 / 2, _LN2 / 2))
-        .convert(kind=Polynomial)
-        .coef[::-1]
-        .tolist()
-    )
-    for degree in (8, 5)
-)
-"""Polynomials for `exp`, good to a relative 2e-12 and 2e-7."""
+
+
+def _exp_series(degree: int) -> tuple[float, ...]:
+    fitted = Chebyshev.interpolate(np.exp, degree, (-_LN2 / 2, _LN2 / 2))
+    return tuple(fitted.convert(kind=Polynomial).coef[::-1].tolist())
+
+
+FINE, ROUGH = _exp_series(8), _exp_series(5)  # good to a relative 2e-12 and 2e-7
 _ATANH_SERIES = tuple(2.0 / power for power in range(15, 0, -2))
 
 
