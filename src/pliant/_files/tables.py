@@ -78,11 +78,9 @@ class TableFile:
         idle = _is_idle(frame.to_series()).arg_true()  # one column rules out nearly all rows
         for column in frame if len(idle) else ():
             idle = idle.filter(_is_idle(column.gather(idle)))
-        return (
-            frame.filter(~pl.int_range(pl.len(), dtype=idle.dtype).is_in(idle.implode()))
-            if len(idle)
-            else frame
-        )
+        if len(idle):
+            frame = frame.filter(~pl.int_range(pl.len()).is_in(idle.cast(pl.Int64).implode()))
+        return frame
 
 
 def _same(a: str, b: str) -> bool:
