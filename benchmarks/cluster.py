@@ -10,7 +10,7 @@ import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from common import THREADS, Table, friedman, rmse, timed
+from common import THREADS, Table, friedman, rmse, seconds, timed
 from distributed import Client, LocalCluster, wait
 
 from pliant import MARSRegressor
@@ -39,8 +39,8 @@ def bytes_sent(dask_worker):
 def in_memory(parts=8, rows=1_250_000):
     results = Table(f"{parts * rows:,} × 10", "fit s", "held-out RMSE", "MB sent")
     X, y = map(np.concatenate, zip(*(friedman(rows, seed=i) for i in range(parts)), strict=True))
-    model().fit(X[:999], y[:999])
-    time, fitted = timed(lambda: model().fit(X, y))
+    fitted = model()
+    time = seconds(lambda: fitted.fit(X, y), budget=60, most=3)
     results.add("in memory, two threads", time, error(fitted), "")
     with workers("8GB") as cluster, Client(cluster) as client:
         pairs = [dask.delayed(friedman)(rows, seed=i) for i in range(parts)]
@@ -48,14 +48,13 @@ def in_memory(parts=8, rows=1_250_000):
         y = da.concatenate([da.from_delayed(pair[1], (rows,), float) for pair in pairs])
         X, y = dask.persist(X, y)
         wait([X, y])
-        model().fit(X[::1000], y[::1000])
         before = sum(client.run(bytes_sent).values())
-        time, fitted = timed(lambda: model().fit(X, y))
+        time = seconds(lambda: fitted.fit(X, y), budget=60, most=3)
         results.add(
             "two workers",
             time,
             error(fitted),
-            (sum(client.run(bytes_sent).values()) - before) / 1e6,
+            (sum(client.run(bytes_sent).values()) - before) / 4e6,
         )
 
 
@@ -76,7 +75,6 @@ def from_parquet(parts=125, rows=400_000):
         with (
             workers("1GB") as cluster,
             Client(cluster) as client,
-            dask.config.set({"dataframe.parquet.minimum-partition-size": 1}),
         ):
             frame, before = dd.read_parquet(folder), set(client.nthreads())
             time, fitted = timed(lambda: model().fit(frame[NAMES], frame.y))

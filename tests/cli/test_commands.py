@@ -42,9 +42,7 @@ def test_fit_show_and_predict_with_intervals(run, table, name):
 def test_the_command_and_the_library_agree(run, table):
     run("fit", "t.csv", "--target", "wear", "--model", "mars", "--out", "m")
     X, y = table
-    expected = (
-        pliant.MARSRegressor().fit(X.astype({"sealed": str}), y).predict(X.astype({"sealed": str}))
-    )
+    expected = pliant.MARSRegressor().fit(X, y).predict(X)
     np.testing.assert_allclose(frame_of(run("predict", "m", "t.csv")).prediction, expected)
     np.testing.assert_allclose(pliant.load("m").predict(X), expected)
     for form, words in ("python", "def predict"), ("sql", "SELECT"), ("latex", "align"):

@@ -202,6 +202,7 @@ def test_rows_with_no_target_are_counted(tmp_path):
         ("a,y\n", "no rows"),
         ("a,a,y\n1,2,3\n", "more than one column named 'a'"),
         (bytes(range(256)) * 9, "not UTF-8 text"),
+        ("a,y\n1\0,2\n", "not UTF-8 text"),
         ("a,why\n1,2\n", "no column 'y'"),
         ("a,y\n1,2\n1,2,3\n", "no name"),
         ("a,y\n" + "1,2\n" * 99_999 + "1,2,3\n", "more cells than the header"),

@@ -40,7 +40,9 @@ def _connect(address: str) -> Iterator[None]:
     with ExitStack() as stack:
         target: Any = address
         if address == "local":
-            quiet = {"dashboard_address": None, "silence_logs": logging.ERROR}
+            # Even with no dashboard the scheduler serves HTTP, by default on every interface.
+            private = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+            quiet = {"scheduler_kwargs": private, "silence_logs": logging.ERROR}
             target = stack.enter_context(
                 LocalCluster(host="127.0.0.1", threads_per_worker=1, **quiet)
             )

@@ -1,6 +1,7 @@
 """The commands and their options. The work is imported late, so that help is instant."""
 
 import contextlib
+import io
 import signal
 import sys
 from collections.abc import Callable
@@ -64,6 +65,8 @@ class _Commands(click.Group):
         """A user's mistake gets its message and no traceback."""
         with contextlib.suppress(ValueError):  # only the main thread may set it
             signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so drafts are cleaned up
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as the CSV is
         try:
             return super().invoke(context)
         except BrokenPipeError:

@@ -49,9 +49,10 @@ def _as_written(
     for name, column in columns.items():
         cells, values = batch[name], inputs[column.name]
         if column.kind == "number" and cells.dtype == pl.String:
-            odd = (
-                cells.cast(pl.Float64, strict=False).ne_missing(values) & values.is_not_null()
-            ).arg_true()
+            odd = cells.cast(pl.Float64, strict=False).ne_missing(values).arg_true()
+            odd = odd.filter(
+                values.gather(odd).is_not_null() & cells.gather(odd).str.contains(r"\d")
+            )
             if len(odd):
                 respelled.append(cells.clone().scatter(odd, values.gather(odd).cast(pl.String)))
     return batch.with_columns(respelled)

@@ -39,10 +39,10 @@ def _task(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _reduce(parts: list[Any], merge: Callable[[Sequence[Any]], Any]) -> Any:
     """Merge in a tree of fixed shape, so that the result does not depend on the schedule."""
-    while len(parts) > 1:
+    while len(parts) > _FAN_IN:
         groups = (parts[i : i + _FAN_IN] for i in range(0, len(parts), _FAN_IN))
         parts = [dask.delayed(merge, pure=False)(group) for group in groups]
-    return parts[0].compute(optimize_graph=False)
+    return merge(dask.compute(*parts, optimize_graph=False))
 
 
 def _call(method: str, arguments: tuple[Any, ...], rows: LocalRows) -> Any:
@@ -169,7 +169,7 @@ def _merge_descriptions(parts: Sequence[_Description]) -> _Description:
 
 
 def _encode_part(schema: Schema, heaviest: float, X: Any, y: Any, weight: Any) -> LocalRows:
-    x = schema.encode(X)
+    x = schema.encode(X, checked=True)
     _, values, weight = _checked_part(x.shape[1], y, weight)
     return LocalRows.of(Sample(x, values, weight / heaviest).weighted())
 

@@ -17,7 +17,7 @@ _SPLIT_CELLS = 40_000
 _LARGE_CELLS = 320_000
 _THREAD_SECONDS = 4e-4  # for less work, waking a thread and sharing its results costs more
 _PARTIAL_SUMS = 16
-_BLOCK_ROWS = 32_768
+_BLOCK_ROWS = 65_536
 
 
 def add(parts: Sequence[Any]) -> Any:

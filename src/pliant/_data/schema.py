@@ -83,8 +83,11 @@ class Schema:
         require(len(set(self.names)) == len(self.names), "column names")
         require(all((c.kind == "text") == bool(c.levels) for c in self.columns), "levels")
 
-    def encode(self, table: Any, owner: str = "the model") -> Array:
-        """The inputs of `table`, shape (inputs, rows). Frames are matched by column name."""
+    def encode(self, table: Any, owner: str = "the model", *, checked: bool = False) -> Array:
+        """The inputs of `table`, shape (inputs, rows). Frames are matched by column name.
+
+        A table that `describe` has already `checked` is not searched for infinities again.
+        """
         source = _open(table)
         if self.named and source.named:
             missing = set(self.names).difference(source.names)
@@ -97,7 +100,8 @@ class Schema:
                 f"{len(self.columns)} features as input."
             )
         x = self._encode(source)
-        require_bounded(x, self.names)
+        if not checked:
+            require_bounded(x, self.names)
         return x
 
     def _encode(self, source: "_Source") -> Array:

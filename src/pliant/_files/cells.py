@@ -26,8 +26,8 @@ _DAYS = {
         "%d-%B-%y",
         "%d.%m.%y",
     ),
-    "dmy": ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"),
-    "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
+    "dmy": ("%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y"),
+    "mdy": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"),
 }
 _TIMES = ("", " %H:%M:%S%.f", "T%H:%M:%S%.f", " %H:%M", "T%H:%M", " %I:%M:%S %p", " %I:%M %p")
 _ZONED = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f%#z")
@@ -59,8 +59,11 @@ class Spelling:
             return []
         return [cells.name for cells in preview if _plain(cells) is not None]
 
-    def number_readings(self, cells: pl.Series) -> dict[str, pl.Series]:
-        """The readings that explain the most cells. The cells that they do not are null."""
+    def number_readings(self, cells: pl.Series, *, flags: bool = True) -> dict[str, pl.Series]:
+        """The readings that explain the most cells. The cells that they do not are null.
+
+        With `flags`, a column of true and false is one of 1 and 0.
+        """
         plain = None if self.gaps or self.decimal == "comma" else _plain(cells)
         if plain is not None:
             dotted = cells.head(_GLANCE).str.contains(_SURELY_A_POINT).any()
@@ -68,6 +71,8 @@ class Spelling:
             if dotted or not cells.str.contains(".", literal=True).any():
                 return {"plain": plain}
         cells = self.text(cells, numeric=True)
+        if flags and (lower := cells.str.to_lowercase()).is_in(["true", "false"]).all():
+            return {"plain": (lower == "true").cast(pl.Float64)}
         styles = [self.decimal] if self.decimal else list(_MARKS)
         return self._best({style: _numbers(cells, style) for style in styles})
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import NoReturn
 
 import polars as pl
@@ -63,7 +64,7 @@ def interpret(
             columns[name] = spelling.text(cells)
         elif cells.dtype == pl.String:
             readings[name] = _readings(cells, spelling, is_target=name == target)
-        elif cells.dtype in (pl.Categorical, pl.Enum, pl.Boolean, pl.Time):
+        elif cells.dtype in (pl.Categorical, pl.Enum, pl.Time):
             columns[name] = spelling.text(cells)
         else:
             columns[name] = cells.fill_nan(None) if cells.dtype.is_float() else cells
@@ -79,7 +80,8 @@ def _readings(cells: pl.Series, spelling: Spelling, *, is_target: bool) -> dict[
     """The ways to read a column as numbers or dates; none if it is text."""
     filled = cells.drop_nulls()
     probe = spelling.text(filled.gather_every(len(filled) // _PROBE + 1), numeric=True).drop_nulls()
-    for kind, read in ("numbers", spelling.number_readings), ("dates", spelling.date_readings):
+    numbers = partial(spelling.number_readings, flags=not is_target)
+    for kind, read in ("numbers", numbers), ("dates", spelling.date_readings):
         shown = set(spelling.shown)
         if len(probe) and not any(map(pl.Series.count, read(probe).values())):
             continue

@@ -117,7 +117,7 @@ def open_table(path: Path, wanted: Sequence[str], layout: Layout) -> Iterator[Ta
             with tempfile.TemporaryDirectory() as scratch:
                 yield _open_text(path, wanted, layout, Path(scratch))
     except (UnicodeError, pl.exceptions.PolarsError) as error:
-        reason = str(error).splitlines()[0]
+        reason = str(error).partition("\n")[0]
         if isinstance(error, UnicodeError) or "utf-8" in reason.lower():
             reason = (
                 f"it is not {layout.encoding or 'UTF-8'} text. If it is text, name its encoding, "
@@ -189,9 +189,8 @@ def _open_workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Tabl
             path, body.to_polars().lazy(), tops[named[0]].row(row) if row >= 0 else []
         )
     except fastexcel.FastExcelError as error:
-        raise ValueError(
-            f"Cannot read {path.name} as a workbook: {str(error).splitlines()[0]}"
-        ) from None
+        reason = str(error).partition("\n")[0]
+        raise ValueError(f"Cannot read {path.name} as a workbook: {reason}") from None
 
 
 def _sniff(sample: list[str], separator: str | None, scratch: Path) -> tuple[str, int]:

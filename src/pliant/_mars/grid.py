@@ -22,7 +22,7 @@ from pliant._data.domain import (
 )
 from pliant._data.rows import Rows
 from pliant._data.sample import Sample, spread_of
-from pliant._runtime.jit import kernel
+from pliant._runtime.jit import kernel, unsigned
 from pliant._runtime.lanes import WIDTH
 from pliant._runtime.records import Array
 
@@ -139,16 +139,22 @@ def find_slots(x: Array, grid: Grid) -> Array:
             for i in range(len(column)):
                 out[i] = np.uint16(column[i])
             continue
-        # Counting the knots below has no branches and fills vectors, so it beats bisection.
-        below = np.empty(256, dtype=np.int64)
+        # Bisection, one level at a time for many rows, so that no step waits for the one before.
+        knots, size = grid.start[j + 1] - grid.start[j] - 1, 1
+        while size < knots:
+            size *= 2
+        edges, below = np.empty(size), np.empty(256, dtype=np.uint64)
+        for place in range(size):
+            edges[place] = grid.knots[grid.start[j] + 1 + place] if place < knots - 1 else np.inf
         for first in range(0, len(column), len(below)):
-            values = column[first : first + len(below)]
+            values, step = column[first : first + len(below)], size // 2
             for i in range(len(values)):
-                below[i] = values[i] == values[i]
-            for slot in range(grid.start[j] + 1, grid.start[j + 1] - 1):
-                knot = grid.knots[slot]
+                below[i] = 0
+            while step:
                 for i in range(len(values)):
-                    below[i] += values[i] > knot
+                    passed = values[i] > edges[below[i] + unsigned(step - 1)]
+                    below[i] += unsigned(step) * unsigned(passed)
+                step //= 2
             for i in range(len(values)):
-                out[first + i] = below[i]
+                out[first + i] = below[i] + unsigned(values[i] == values[i])
     return slots

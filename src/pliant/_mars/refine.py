@@ -18,8 +18,8 @@ from pliant._mars.terms import Terms
 from pliant._runtime.jit import kernel
 from pliant._runtime.records import Array
 
-_ZOOM_KNOTS = 72
-_NEGLIGIBLE = 0.05  # of one row's squared error
+_FEW_KNOTS, _MANY_KNOTS = 72, 256
+_MANY_ROWS = 500_000  # with more, a second visit to the rows costs more than extra knots do
 _ONLY_PAIR = np.ones((1, 1), dtype=bool)
 _NUMERIC = np.zeros(1, dtype=bool)
 
@@ -61,10 +61,10 @@ class Spacing(NamedTuple):
     taken: list[float]  # the ranks of earlier knots of the same parent and input
 
 
-def _thin(values: Array) -> Array:
-    if len(values) <= _ZOOM_KNOTS:
+def _thin(values: Array, most: int) -> Array:
+    if len(values) <= most:
         return values
-    return values[np.arange(_ZOOM_KNOTS) * (len(values) - 1) // (_ZOOM_KNOTS - 1)]
+    return values[np.arange(most) * (len(values) - 1) // (most - 1)]
 
 
 def _window(block: Block, column: int, low: float, high: float) -> Block:
@@ -72,8 +72,8 @@ def _window(block: Block, column: int, low: float, high: float) -> Block:
     return Block(block.x.take(rows, 1), block.y.take(rows, 1), block.weight[rows], np.empty(0))
 
 
-def _values(window: Block, column: int, exact: bool) -> Array:
-    return window.x[column] if exact else _thin(np.unique(window.x[column]))
+def _values(window: Block, column: int, most: int | None) -> Array:
+    return _thin(np.unique(window.x[column]), most) if most else window.x[column]
 
 
 def _window_sums(window: Block, grid: Grid, terms: Terms, node: int, columns: Array) -> list[Array]:
@@ -95,17 +95,20 @@ def refine(
     outputs, count, present = span.projection.shape[1], rows.count, knot.rank(knot.slots.stop - 1)
     columns = np.arange(len(terms.parent) + outputs)
     column, offers = knot.grid.inputs[knot.run], Offers.empty(1, 1)
+    most = _MANY_KNOTS if count > _MANY_ROWS else _FEW_KNOTS
     while True:
         low, high = knot.grid.knots[knot.slot - 1], knot.grid.knots[knot.slot + 1]
         rows = rows.narrow(_window, column, low, high)
-        found = np.concatenate([*rows.gather(_values, column, rows.exact), (knot.value, high)])
+        found = np.concatenate(
+            [*rows.gather(_values, column, None if rows.exact else most), (knot.value, high)]
+        )
         found.sort()
         values = distinct(found)
         if len(values) <= 2:
             return knot
-        complete = len(values) < _ZOOM_KNOTS
+        complete = len(values) < most
         if not complete:
-            values = distinct(np.sort(np.append(_thin(values), knot.value)))
+            values = distinct(np.sort(np.append(_thin(values, most), knot.value)))
         run = np.concatenate([(0.0, low), values, (knot.grid.knots[knot.slots.stop - 1],)])
         grid = Grid.of(np.array([column]), _NUMERIC, [run])
         sums, own = rows.total(_window_sums, grid, terms, node, columns)
@@ -123,7 +126,7 @@ def refine(
         doubt = (
             (knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)) / min(rank, present - rank) / 4
         )
-        if complete or gain * doubt**2 < _NEGLIGIBLE * (rss - gain) / count:
+        if complete or gain * doubt**2 < (rss - gain) / count:  # less than one row's error
             return knot
 
 
