@@ -9,8 +9,9 @@ from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
 from pliant._local import node_sums, tree
 from pliant._mars import sums
-from pliant._mars.forward import Growth, grow
+from pliant._mars.forward import grow
 from pliant._mars.grid import make_block, survey
+from pliant._mars.growth import Growth
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, spread, store, total
 
 ROUNDS = 10**6

@@ -75,6 +75,7 @@ def test_lists_may_mix_numbers_and_text():
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "'a' is repeated"),
         (pd.DataFrame({"a": [1.0], "b": [-np.inf]}), "'b' holds infinity"),
         (pd.DataFrame({"a": [*range(50), "oops"]}), "oops"),
+        (pd.DataFrame({"a": [*map(str, range(200)), "oops"]}), "oops"),
         (pl.DataFrame({"a": [[1], [2]]}), "lists"),
         (np.zeros((1, 20_001)), "limit is 20,000"),
         (pl.DataFrame({"a": np.arange(65_001).astype(str)}), "limit is 65,000"),

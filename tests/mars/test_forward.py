@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
 from pliant._data.schema import describe
-from pliant._mars.forward import Growth, grow
+from pliant._mars.forward import grow
 from pliant._mars.grid import make_block, survey
+from pliant._mars.growth import Growth
 from pliant._mars.lasso import Standardised
 from pliant._mars.model import basis_of
 from pliant._mars.prune import criterion_values, prune
@@ -147,7 +148,7 @@ def test_criteria_equal_their_definitions(grown, size):
         - np.linalg.slogdet(sigma)[1],
     }
     for name, value in expected.items():
-        found = criterion_values(name, basis, path, 3.0, np.array([size]), path.rss[[size - 1]])
+        found = criterion_values(name, basis, path, np.array([size]), path.rss[[size - 1]])
         assert found[0] == pytest.approx(value), name
 
 

@@ -40,9 +40,10 @@ def test_coefficients_are_least_squares_on_the_basis(smooth):
     )
 
 
-def test_duplicated_and_constant_columns_change_nothing():
-    X, y = friedman(500)
-    wider = np.column_stack([X, X[:, 0], np.full(500, 7.0)])
+@pytest.mark.parametrize("seed", range(5))
+def test_duplicated_and_constant_columns_change_nothing(seed):
+    X, y = friedman(500, seed=seed)
+    wider = np.column_stack([X, X, X, np.full((500, 9), 7.0)])
     model = MARSRegressor().fit(wider, y)
     np.testing.assert_allclose(model.predict(wider), MARSRegressor().fit(X, y).predict(X))
     assert len(set(model.get_feature_names_out())) == len(model.coef_)

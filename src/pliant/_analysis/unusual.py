@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from pliant._data.folds import evenly
 from pliant._local.embedding import fixed_embedding
-from pliant._local.scaling import evenly
 from pliant._local.tree import nearest, plant
 from pliant._runtime import threads
 from pliant._runtime.records import Array

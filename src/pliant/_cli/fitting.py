@@ -31,7 +31,9 @@ def _estimator(name: str, trial: Trial) -> Any:
 
 def _fit_all_rows(name: str, trial: Trial) -> Any:
     with progress.stage("Fitting to all rows"):
-        return fit_on(_estimator(name, trial), trial.data)
+        model = fit_on(_estimator(name, trial), trial.data)
+        model.summary()  # the automatic model finds its formula now, so that it is saved too
+    return model
 
 
 def _baseline(trial: Trial) -> Score:

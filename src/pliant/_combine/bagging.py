@@ -7,8 +7,8 @@ import numpy as np
 from pliant._data.rows import LocalRows
 from pliant._data.sample import Sample
 from pliant._mars.descent import Family
-from pliant._mars.forward import Growth, default_terms
 from pliant._mars.grid import make_block, survey
+from pliant._mars.growth import Growth, default_terms
 from pliant._mars.model import MarsModel
 from pliant._mars.selection import Selection, first_minimum
 from pliant._runtime import threads

@@ -10,13 +10,15 @@ from functools import cached_property
 import numpy as np
 
 from pliant._combine.bagging import Bag, fit_bag
+from pliant._combine.stacking import weigh
 from pliant._data.domain import with_margin
-from pliant._data.sample import Sample, spread_of
+from pliant._data.folds import evenly
+from pliant._data.sample import Sample, spreads_of
 from pliant._local.embedding import Embedding
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.fuzzy_search import Grids, model_for, search_settings
-from pliant._local.scaling import evenly, learn_scaling
+from pliant._local.scaling import learn_scaling
 from pliant._local.space import Space
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array, require, require_numbers
@@ -28,8 +30,6 @@ _LARGE_BAG = 4
 _MAX_TEST_ROWS = 4_000
 _MAX_MARS_ROWS = 100_000
 _SHUFFLED_ROWS = 400
-_PRIOR = np.array([0.0, 0.1, 0.4, 0.5])
-_PRIOR_ROWS = 60  # the prior counts as much as this many rows
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,9 @@ class Blend:
     @cached_property
     def importances(self) -> Array:
         """How far predictions move when an input is shuffled among a sample of the rows."""
-        x = self.sample.x[
-            :, np.random.default_rng(0).permutation(len(self.sample))[:_SHUFFLED_ROWS]
-        ]
-        spread = np.array([[spread_of(y) or 1.0] for y in self.sample.y])
+        rows = np.random.default_rng(0).permutation(len(self.sample))[:_SHUFFLED_ROWS]
+        x = self.sample.x[:, rows]
+        spread = spreads_of(self.sample.y)
         # The bag stands in for its corrections, and one local model for its fellows.
         models: list[tuple[float, Bag | FuzzyModel]] = [
             (self.weights[1] + self.weights[3], self.bag)
@@ -143,16 +142,16 @@ def _fit_local(training: Sample, level_counts: Array, small: bool) -> FuzzyModel
 
 
 def fit_blend(
-    sample: Sample, level_counts: Array, folds: Array, groups: Array, seed: int
+    sample: Sample, level_counts: Array, folds: Array, units: Array, seed: int
 ) -> tuple[Blend, HeldOut]:
-    """`folds` gives each row's fold, from 0; every fold has rows."""
+    """`folds` gives each row's fold, from 0; every fold has rows. Rows of a unit stay together."""
     small, tests = len(sample) <= _SMALL_ROWS, []
     for fold in range(folds.max() + 1 if small else min(folds.max() + 1, _LARGE_BAG)):
         rows = np.flatnonzero(folds == fold)
-        # Of a large fold only some groups are held out, so that the rest can be learned from.
-        units = np.unique(groups[rows])
-        chosen = units[evenly(len(units), max(1, len(units) * _MAX_TEST_ROWS // len(rows)))]
-        tests.append(rows[np.isin(groups[rows], chosen)])
+        # Of a large fold only some units are held out, so that the rest can be learned from.
+        found = np.unique(units[rows])
+        chosen = found[evenly(len(found), max(1, len(found) * _MAX_TEST_ROWS // len(rows)))]
+        tests.append(rows[np.isin(units[rows], chosen)])
     splits = [
         (training_rows(len(sample), test, _MAX_MARS_ROWS, i), test) for i, test in enumerate(tests)
     ]
@@ -186,46 +185,8 @@ def fit_blend(
         by_fold.append([mean, mars, fitted[2 * fold][1], fitted[2 * fold + 1][1]])
     rows = np.concatenate(tests)
     held_out = HeldOut(rows, folds[rows], np.concatenate(by_fold, axis=-1))
-    weights = _weigh(sample.take(rows), held_out.parts)
+    weights = weigh(sample.take(rows), held_out.parts)
     direct, corrections = (
         tuple(local for local, _ in fitted[part::2] if weights[2 + part]) for part in (0, 1)
     )
     return Blend(sample, bag, direct, corrections, weights), held_out
-
-
-def _weigh(test: Sample, parts: Array) -> Array:
-    """Weights that sum to one and minimise the held-out error, drawn towards a prior."""
-    from scipy.optimize import nnls
-
-    spread = np.array([[spread_of(y) or 1.0] for y in test.y])
-    errors = ((parts - test.y) / spread * np.sqrt(test.weight)).reshape(len(parts), -1)
-    squares = (errors**2).sum(axis=1)
-    if squares.min() <= 1e-18 * squares[0]:
-        return np.eye(len(parts))[np.argmax(squares <= 1e-18 * squares[0])]
-    errors /= np.sqrt(squares.min())
-    pull = np.sqrt(_PRIOR_ROWS / len(test)) * (np.eye(len(parts)) - _PRIOR[:, None])[1:]
-    system = np.vstack([errors.T, pull, np.ones(len(parts))])
-    # But for the last row the system is homogeneous, so scaling its solution meets the constraint.
-    weights = nnls(system, np.append(np.zeros(len(system) - 1), 1.0))[0]
-    weights /= weights.sum()
-
-    trust = _trust(-errors[0], np.einsum("p,pr->r", weights, errors - errors[0]))
-    weights *= trust
-    weights[0] += 1.0 - trust
-    return weights.clip(0.0, 1.0)
-
-
-def _trust(observed: Array, predicted: Array) -> float:
-    """From 0, if chance could give such predictions of the departures from the mean, to 1.
-
-    Either test may vouch for them: squared errors miss a signal under a heavy tail, and ranks
-    miss one that is confined to a few rows.
-    """
-    gains = observed**2 - (observed - predicted) ** 2
-    if not gains.std():
-        return float(gains.mean() > 0)
-    ranks = np.array([np.searchsorted(np.sort(part), part) for part in (observed, predicted)])
-    by_rank = np.corrcoef(ranks).min() if ranks.any(axis=1).all() else 0.0
-    by_squares = 2 * gains.mean() / gains.std()
-    standard_errors = max(by_rank, by_squares) * np.sqrt(len(gains))
-    return float(np.clip(standard_errors - 2, 0, 1))

@@ -15,7 +15,7 @@ from pliant._data.repeats import merge_copies
 from pliant._data.rows import LocalRows
 from pliant._data.sample import Sample
 from pliant._mars.fitting import Recipe, fit_squares
-from pliant._mars.forward import Growth
+from pliant._mars.growth import Growth
 from pliant._mars.model import MarsModel
 from pliant._runtime import threads
 from pliant._runtime.records import Array, require, require_numbers

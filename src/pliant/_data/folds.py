@@ -1,4 +1,4 @@
-"""Folds for out-of-sample error."""
+"""Folds for out-of-sample error, and samples of rows."""
 
 from typing import Any
 
@@ -7,13 +7,19 @@ from scipy import sparse
 
 from pliant._data.repeats import identify_rows, merge_copies
 from pliant._data.sample import Sample
-from pliant._data.schema import as_array, label_of
+from pliant._data.schema import label_of
+from pliant._data.sources import as_array
 from pliant._runtime.records import Array
 
 
 def deal(units: int, folds: int, seed: int = 0) -> Array:
     """A fold for each of `units` things, as evenly as can be."""
     return np.random.default_rng(seed).permutation(units) % folds
+
+
+def evenly(count: int, most: int) -> Array:
+    """At most `most` of `count` positions. Rows in sorted order make it a stratified sample."""
+    return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
 def number_groups(groups: Any, rows: int) -> Array:

@@ -6,7 +6,8 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from pliant._data.schema import as_array, is_gap, require_bounded
+from pliant._data.schema import is_gap, require_bounded
+from pliant._data.sources import as_array
 from pliant._runtime.limits import MAX_OUTPUTS
 from pliant._runtime.records import Array, require, require_arrays, require_numbers
 
@@ -57,15 +58,20 @@ def spread_of(values: Array) -> float:
     return width * np.std((values - values[0]) / width) if width else 0.0
 
 
+def spreads_of(y: Array) -> Array:
+    """A column of positive units, one for each output."""
+    return np.array([[spread_of(output) or 1.0] for output in y])
+
+
 def pooled_rmse(sample: Sample, predictions: Array) -> float:
     """Outputs count by their own spread, in the units of the first."""
-    spreads = np.array([[spread_of(output) or 1.0] for output in sample.y])
+    spreads = spreads_of(sample.y)
     squares = (((predictions - sample.y) / spreads) ** 2).mean(axis=0)
     return float(spreads[0, 0] * np.sqrt(np.average(squares, weights=sample.weight)))
 
 
 def standardised(y: Array) -> Array:
-    return np.array([(output - np.median(output)) / (spread_of(output) or 1.0) for output in y])
+    return (y - np.median(y, axis=1, keepdims=True)) / spreads_of(y)
 
 
 def describe_target(y: Any) -> tuple[Target, Array]:

@@ -6,7 +6,6 @@ in training.
 """
 
 import datetime as dt
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -14,17 +13,16 @@ from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
 
-import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
 
+from pliant._data.sources import NUMERIC, Source, open_source
 from pliant._runtime.limits import MAX_COLUMNS, MAX_LEVELS, MAX_MAGNITUDE
 from pliant._runtime.records import Array, require
 
 Kind = Literal["number", "date", "text"]
 EPOCH = dt.datetime(1970, 1, 1)
 _DAY = np.timedelta64(1, "D")
-_NUMERIC = "biuf"
+_MANY_LEVELS = 100
 _FOLD = 64
 
 
@@ -88,7 +86,7 @@ class Schema:
 
         A table that `describe` has already `checked` is not searched for infinities again.
         """
-        source = _open(table)
+        source = open_source(table)
         if self.named and source.named:
             missing = set(self.names).difference(source.names)
             if missing:
@@ -104,7 +102,7 @@ class Schema:
             require_bounded(x, self.names)
         return x
 
-    def _encode(self, source: "_Source") -> Array:
+    def _encode(self, source: Source) -> Array:
         encoded = None if self.level_counts.any() else source.as_numbers()
         if encoded is None:
             encoded = np.empty((source.width, source.height))
@@ -115,7 +113,7 @@ class Schema:
 
 def describe(table: Any) -> tuple[Schema, Array]:
     """Learn the columns of a training table, and encode it."""
-    source = _open(table)
+    source = open_source(table)
     if source.width == 0:
         raise ValueError(
             f"The table has 0 feature(s) (shape=({source.height}, 0)) "
@@ -124,7 +122,7 @@ def describe(table: Any) -> tuple[Schema, Array]:
     if source.width > MAX_COLUMNS:
         raise ValueError(f"The table has {source.width:,} columns; the limit is {MAX_COLUMNS:,}.")
     columns = tuple(
-        Column(name, "number") if source.is_numeric(index) else source.describe(index)
+        Column(name, "number") if source.is_numeric(index) else _describe_column(source, index)
         for index, name in enumerate(source.names)
     )
     x = Schema(columns, source.named)._encode(source)
@@ -173,116 +171,6 @@ def require_bounded(values: Array, names: Sequence[str]) -> None:
         raise ValueError(f"Column {name!r} holds infinity or a value beyond ±{MAX_MAGNITUDE:g}.")
 
 
-class _Source:
-    """A two-dimensional array, read column by column."""
-
-    named = False
-
-    def __init__(self, table: Any) -> None:
-        self.table = table
-        self.height, self.width = table.shape
-
-    @cached_property
-    def names(self) -> list[str]:
-        return [f"x{index}" for index in range(self.width)]
-
-    def select(self, names: list[str]) -> "_Source":
-        return self
-
-    def is_numeric(self, index: int) -> bool:
-        return self.table.dtype.kind in _NUMERIC
-
-    def as_numbers(self) -> Array | None:
-        """All columns at once, without a copy if possible; None unless all are numbers."""
-        return self.table.astype(np.float64, copy=False).T if self.is_numeric(0) else None
-
-    def values(self, index: int) -> Array:
-        return self.table[:, index]
-
-    def describe(self, index: int) -> Column:
-        values = self.values(index)
-        # An array has one dtype, so beside a text column its numbers arrive as text too.
-        if values.dtype.kind == "U" and all(map(_spells_number, set(values.tolist()))):
-            return Column(self.names[index], "number")
-        return _describe_values(self.names[index], values)
-
-
-class _FrameSource(_Source):
-    """A pandas, polars or Arrow frame."""
-
-    def __init__(self, table: Any) -> None:
-        super().__init__(table)
-        self.labels = list(table.columns)
-        self.named = all(isinstance(label, str) for label in self.labels)
-        if self.named:
-            self.names = self.labels
-
-    @cached_property
-    def dtypes(self) -> list[Any]:
-        return list(self.table.schema.values())
-
-    def select(self, names: list[str]) -> _Source:
-        return self if names == self.names else _FrameSource(self.table.select(names))
-
-    def is_numeric(self, index: int) -> bool:
-        return self.dtypes[index].is_numeric() or self.dtypes[index] == nw.Boolean
-
-    def as_numbers(self) -> Array | None:
-        if not all(dtype.is_float() or dtype.is_integer() for dtype in self.dtypes):
-            return None
-        native = self.table.to_native()
-        if self.table.implementation.is_pandas():  # narwhals would go column by column
-            return native.to_numpy(np.float64).T
-        return self.table.to_numpy().astype(np.float64, copy=False).T
-
-    def values(self, index: int) -> Array:
-        series, dtype = self.table.get_column(self.labels[index]), self.dtypes[index]
-        if dtype.is_nested():
-            raise ValueError(f"Column {self.names[index]!r} holds lists or records.")
-        if dtype == nw.Datetime and dtype.time_zone:
-            series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-        if dtype.is_float() or dtype.is_integer() or dtype.is_temporal():
-            return series.to_numpy()
-        return np.fromiter(series.to_list(), object, self.height)
-
-    def describe(self, index: int) -> Column:
-        name, values = self.names[index], self.values(index)
-        if self.dtypes[index] in (nw.Categorical, nw.Enum):
-            return text_column(name, map(label_of, set(values.tolist())))
-        return _describe_values(name, values)
-
-
-def _open(table: Any) -> _Source:
-    if not isinstance(table, np.ndarray):
-        if sparse.issparse(table):
-            raise TypeError("Sparse input is not supported; pass X.toarray().")
-        if nw.dependencies.is_into_dataframe(table):
-            labels = getattr(table, "column_names", None) or table.columns
-            repeated = [label for label, count in Counter(labels).items() if count > 1]
-            if repeated:
-                raise ValueError(f"The column name {repeated[0]!r} is repeated.")
-            return _FrameSource(nw.from_native(table, eager_only=True))
-    array = as_array(table)
-    if array.ndim != 2:
-        raise ValueError(
-            f"X must have rows and columns, but its shape is {array.shape}. Reshape your data "
-            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
-        )
-    return _Source(array)
-
-
-def as_array(values: Any) -> Array:
-    """`values` as an array of real numbers, dates or objects."""
-    if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan)
-    array = np.asarray(values)
-    if array.dtype.kind == "c":
-        raise ValueError("Complex data not supported.")
-    if array.dtype.kind == "U" and isinstance(values, list | tuple):
-        return np.asarray(values, dtype=object)  # numbers beside text stay numbers
-    return array
-
-
 def is_gap(value: Any) -> bool:
     # pandas' NA compares to neither true nor false.
     return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
@@ -307,7 +195,10 @@ def _spells_number(text: str) -> bool:
     return True
 
 
-def _describe_values(name: str, values: Array) -> Column:
+def _describe_column(source: Source, index: int) -> Column:
+    name, values = source.names[index], source.values(index)
+    if source.is_categorical(index):
+        return text_column(name, map(label_of, set(values.tolist())))
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported (column {name!r}).")
     if values.dtype.kind in "Mm":
@@ -322,9 +213,15 @@ def _describe_values(name: str, values: Array) -> Column:
         return Column(name, "number")
     if all(isinstance(value, dt.date | np.datetime64) for value in present):
         return Column(name, "date")
-    if numbers > max(10, len(present) / 2):
-        words = sorted(value for value in present if isinstance(value, str))[:5]
-        raise ValueError(f"Column {name!r} mixes numbers with text such as {words}.")
+    words = sorted(v for v in present if isinstance(v, str) and not _spells_number(v))
+    if not words and values.dtype.kind == "U":  # beside a text column, an array's numbers are text
+        return Column(name, "number")
+    spelled = len(present) > _MANY_LEVELS and 0 < len(words) < len(present) / 10
+    if spelled or numbers > max(10, len(present) / 2):
+        raise ValueError(
+            f"Column {name!r} mixes numbers with text such as {words[:5]}. Correct those cells, "
+            "or give the column a categorical type."
+        )
     return text_column(name, map(label_of, distinct))
 
 
@@ -333,7 +230,7 @@ def _encode_column(column: Column, values: Array) -> Array:
         cells = values.tolist()
         codes = {cell: column.codes.get(label_of(cell), 0) for cell in set(cells)}
         return np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
-    if values.dtype.kind in _NUMERIC:
+    if values.dtype.kind in NUMERIC:
         return values
     if values.dtype.kind == "m":
         return values / _DAY

@@ -1,7 +1,7 @@
 """MARS with its size, degree and lasso penalty chosen by coordinate descent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -15,11 +15,9 @@ from pliant._data.rows import LocalRows, Rows
 from pliant._data.sample import Sample
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.mars_base import MarsRegressorBase
+from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase
 from pliant._mars.descent import ALPHAS, COORDINATES, Descent, Fold, Search
-from pliant._mars.model import MarsModel
 from pliant._mars.prune import CRITERIA
-from pliant._mars.selection import MarsFit
 from pliant._runtime import threads
 from pliant._runtime.records import Array
 
@@ -27,17 +25,8 @@ _DEFAULT_FOLDS = 10
 
 
 @dataclass(frozen=True)
-class DescentFit:
-    mars: MarsFit
+class DescentFit(ExtendedFit):
     search: Search
-
-    @property
-    def model(self) -> MarsModel:
-        return self.mars.model
-
-    @property
-    def importances(self) -> Array:
-        return self.mars.importances
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.mars.check(level_counts, outputs)
@@ -144,12 +133,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
                 schema, target, sample = self._read(X, y, sample_weight)
                 rows, folds = self._folds(sample, groups)
             recipe = self._recipe(schema, rows.count, "gcv" if criterion == "cv" else criterion)
-            inputs = len(schema.columns)
-            growths = [
-                replace(recipe.growth, max_degree=degree, penalty=self._penalty(degree, inputs))
-                for degree in range(1, min(recipe.growth.max_degree, inputs) + 1)
-            ]
-            descent = Descent(rows, folds, schema.level_counts, recipe, growths)
+            descent = Descent(rows, folds, schema.level_counts, recipe)
             fit = DescentFit(*descent.run(ALPHAS if alpha is None else [alpha]))
             in_memory = folds and rows.exact
             calibration = _calibration(descent, schema.level_counts) if in_memory else None
@@ -214,10 +198,6 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
             return {**table, self._mars.criterion: search.score}
         folds = {f"fold_{i}": column for i, column in enumerate(search.fold_rmse.T, 1)}
         return {**table, "rmse": search.score, "mae": search.mae, **folds}
-
-    @property
-    def _mars(self) -> MarsFit:
-        return self.state.fit.mars
 
     def _fit_facts(self) -> dict[str, Any]:
         search = self.state.fit.search

@@ -14,28 +14,17 @@ from pliant._data.sample import Target, describe_target, make_sample, require_no
 from pliant._data.schema import describe, label_of
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.mars_base import MarsEstimator
+from pliant._estimators.mars_base import ExtendedFit, MarsEstimator
 from pliant._mars.fitting import fit_classes
-from pliant._mars.model import MarsModel
 from pliant._mars.prune import CRITERIA
-from pliant._mars.selection import MarsFit
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_CLASSES
 from pliant._runtime.records import Array, require
 
 
 @dataclass(frozen=True)
-class ClassifierFit:
-    mars: MarsFit
+class ClassifierFit(ExtendedFit):
     classes: tuple[bool | int | float | str, ...]
-
-    @property
-    def model(self) -> MarsModel:
-        return self.mars.model
-
-    @property
-    def importances(self) -> Array:
-        return self.mars.importances
 
     def check(self, level_counts: Array, outputs: int) -> None:
         require(outputs == 1 and self.model.link == "logit", "classes")
@@ -147,10 +136,6 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         if is_lazy(X):
             return map_lazily(self, "predict", X)
         return self.classes_[self._predict(X).argmax(axis=1)]
-
-    @property
-    def _mars(self) -> MarsFit:
-        return self.state.fit.mars
 
     @property
     def _output_names(self) -> tuple[str, ...]:

@@ -8,13 +8,12 @@ import numpy as np
 
 from pliant._combine.intervals import Calibration, calibrate
 from pliant._data.domain import with_margin
-from pliant._data.folds import deal
+from pliant._data.folds import deal, evenly
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample
 from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
 from pliant._explain.summary import Summary, show
-from pliant._local.scaling import evenly
 from pliant._local.space import SCALINGS
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array, require

@@ -1,5 +1,6 @@
 """What the three MARS estimators share: their settings, and ways to read the model."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from pliant._explain.to_latex import to_latex
 from pliant._explain.to_python import to_python
 from pliant._explain.to_sql import to_sql
 from pliant._mars.fitting import Recipe
-from pliant._mars.forward import Growth, default_penalty, default_terms
+from pliant._mars.growth import Growth, default_terms
+from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
@@ -31,18 +33,29 @@ _LINK_NOTES = {
 }
 
 
-class MarsEstimator(TransformerMixin, Estimator[Fit]):
-    def _penalty(self, degree: int, inputs: int) -> float:
-        given = settings.number(self, "penalty", 0, unset="auto")
-        return default_penalty(degree, inputs) if given is None else given
+@dataclass(frozen=True)
+class ExtendedFit:
+    """A MARS fit, to which an estimator adds facts of its own."""
 
+    mars: MarsFit
+
+    @property
+    def model(self) -> MarsModel:
+        return self.mars.model
+
+    @property
+    def importances(self) -> Array:
+        return self.mars.importances
+
+
+class MarsEstimator(TransformerMixin, Estimator[Fit]):
     def _recipe(self, schema: Schema, rows: int, criterion: str, smooth: bool = False) -> Recipe:
         degree = settings.number(self, "max_degree", 1, MAX_DEGREE, whole=True)
         terms = settings.number(self, "max_terms", 1, MAX_TERMS, whole=True, unset="auto")
         growth = Growth(
             max_degree=degree,
             max_terms=terms or default_terms(rows),
-            penalty=self._penalty(degree, len(schema.columns)),
+            penalty=settings.number(self, "penalty", 0, unset="auto"),
             tol=settings.number(self, "tol", 0, 1),
             min_span=settings.number(self, "min_span", 0, whole=True, unset="auto"),
             end_span=settings.number(self, "end_span", 0, whole=True, unset="auto"),
@@ -65,7 +78,8 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
 
     @property
     def _mars(self) -> MarsFit:
-        return self.state.fit
+        fit = self.state.fit
+        return fit.mars if isinstance(fit, ExtendedFit) else fit
 
     @property
     def _output_names(self) -> tuple[str, ...]:

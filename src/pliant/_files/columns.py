@@ -60,12 +60,12 @@ def interpret(
     columns, readings = {}, {}
     for cells in frame:
         name = cells.name
-        if name in text:
-            columns[name] = spelling.text(cells)
+        if name in text or cells.dtype in (pl.Categorical, pl.Enum, pl.Time):
+            columns[name] = spelling.text(cells).cast(
+                pl.String if name == target else pl.Categorical
+            )
         elif cells.dtype == pl.String:
             readings[name] = _readings(cells, spelling, is_target=name == target)
-        elif cells.dtype in (pl.Categorical, pl.Enum, pl.Time):
-            columns[name] = spelling.text(cells)
         else:
             columns[name] = cells.fill_nan(None) if cells.dtype.is_float() else cells
     for name, options in readings.items():
@@ -110,7 +110,7 @@ def _readings(cells: pl.Series, spelling: Spelling, *, is_target: bool) -> dict[
 
 def is_identifier(cells: pl.Series, frame: pl.DataFrame) -> bool:
     """Text that never repeats, or whole numbers that never do under a name such as "id"."""
-    if cells.dtype == pl.String:
+    if cells.dtype in (pl.String, pl.Categorical):
         if cells.count() < _FEW:
             return False
     elif not (

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pliant._data.folds import evenly
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._local.fuzzy import FuzzyModel, Queries
 from pliant._local.fuzzy_kernel import Weighting
-from pliant._local.scaling import evenly
 from pliant._local.space import Space, make_spaces
 from pliant._runtime import progress, threads
 from pliant._runtime.limits import MAX_NEIGHBORS

@@ -7,11 +7,11 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from pliant._data.folds import evenly
 from pliant._data.sample import pooled_rmse
 from pliant._local.cells import Corners, Cube, Simplex
 from pliant._local.cloud import LeftOut
 from pliant._local.node_sums import node_means
-from pliant._local.scaling import evenly
 from pliant._local.space import LocalModel, Space
 from pliant._local.tree import LEAF, box_totals, nearest
 from pliant._runtime import progress, threads

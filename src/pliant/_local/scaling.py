@@ -8,13 +8,14 @@ from itertools import compress
 
 import numpy as np
 
+from pliant._data.folds import evenly
 from pliant._data.rows import LocalRows, add
 from pliant._data.sample import Sample, standardised
 from pliant._local.embedding import NO_AXIS, Axis, Embedding, candidate_axes
 from pliant._local.scale_gradient import Stations, error_gradient
 from pliant._local.tree import nearest, plant
 from pliant._mars.fitting import Recipe, fit_squares
-from pliant._mars.forward import Growth, default_penalty
+from pliant._mars.growth import Growth
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
 
@@ -36,11 +37,6 @@ _TOWARDS_RANKS = 0.35
 _BENDING_GAIN = 0.02
 _START_SHAPE = (3.0, 0.2, 0.01)  # power, softening and ridge
 _PRECISIONS = (1.0, 15.0, 1.0, 0.3)  # of the prior on scales, bends, the shape and firmness
-
-
-def evenly(count: int, most: int) -> Array:
-    """At most `most` of `count` positions. Rows in sorted order make it a stratified sample."""
-    return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
 def learn_scaling(
@@ -67,7 +63,7 @@ def _screen(sample: Sample, axes: list[Axis]) -> tuple[list[Axis], Array]:
     """The axes worth learning, and their starting scales."""
     few = sample.take(evenly(len(sample), _SCREENING_ROWS))
     places = Embedding(tuple(axes)).place(few.x).T
-    growth = Growth(2, 41, default_penalty(2, len(axes)), tol=1e-3, refine=False)
+    growth = Growth(max_degree=2, max_terms=41, tol=1e-3, refine=False)
     rows = LocalRows.of(Sample(places, few.y, few.weight))
     shares = fit_squares(rows, np.zeros(len(axes), np.int64), Recipe(growth)).importances
     correlations = (np.einsum("ar,or->ao", places - places.mean(axis=1)[:, None], few.y) ** 2).sum(

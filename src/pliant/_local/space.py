@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from pliant._data.repeats import merge_copies
-from pliant._data.sample import Sample, spread_of
+from pliant._data.sample import Sample, spreads_of
 from pliant._local.cloud import Cloud
 from pliant._local.embedding import FIXED_SCALINGS, Embedding, fixed_embedding
 from pliant._local.scaling import learn_scaling
@@ -40,7 +40,7 @@ class Space:
 
     @cached_property
     def target_spread(self) -> Array:
-        return np.array([spread_of(y) or 1.0 for y in self.sample.weighted().y])
+        return spreads_of(self.sample.weighted().y)[:, 0]
 
     @cached_property
     def scales(self) -> Array:

@@ -1,7 +1,7 @@
 """CD-MARS: improve the size, the degree and the lasso's strength in turn, until nothing helps."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,7 +11,6 @@ from pliant._data.rows import Rows
 from pliant._data.sample import Sample
 from pliant._mars.candidates import TIE
 from pliant._mars.fitting import Recipe
-from pliant._mars.forward import Growth
 from pliant._mars.grid import make_block, survey
 from pliant._mars.lasso import Standardised
 from pliant._mars.model import MarsModel, in_user_units, nonzero_terms
@@ -95,10 +94,11 @@ class Family:
 
 
 def _grow_families(
-    samples: Rows, level_counts: Array, recipe: Recipe, growths: Sequence[Growth]
+    samples: Rows, level_counts: Array, recipe: Recipe, degrees: Sequence[int]
 ) -> dict[int, Family]:
     layout = survey(samples, level_counts, bounded=recipe.bounded)
     rows = samples.derive(make_block, layout)
+    growths = (replace(recipe.growth, max_degree=degree) for degree in degrees)
     return {g.max_degree: Family(Selection(rows, layout, g, recipe.criterion)) for g in growths}
 
 
@@ -126,14 +126,13 @@ class Descent:
         folds: Sequence[Fold],
         level_counts: Array,
         recipe: Recipe,
-        growths: Sequence[Growth],
     ) -> None:
         self.samples, self.level_counts, self.recipe = samples, level_counts, recipe
-        self.growths = {growth.max_degree: growth for growth in growths}
+        self.degrees = range(1, min(recipe.growth.max_degree, len(level_counts)) + 1)
         self.parallel = samples.exact and samples.count <= _PARALLEL_ROWS
         self.trials: dict[Setting, _Trial] = {}
         self.folds = self._grow_folds(folds)
-        self.whole = {} if folds else _grow_families(samples, level_counts, recipe, growths)
+        self.whole = {} if folds else _grow_families(samples, level_counts, recipe, self.degrees)
         everything = [self.whole, *(families for families, _ in self.folds)]
         largest = max(family.basis.size for families in everything for family in families.values())
         self.sizes = _sizes(min(largest, recipe.max_kept or largest))
@@ -146,16 +145,15 @@ class Descent:
 
             def grow_fold(fold: Fold) -> tuple[dict[int, Family], Rows]:
                 training, test = fold()
-                growths = list(self.growths.values())
-                families = _grow_families(training, self.level_counts, self.recipe, growths)
+                families = _grow_families(training, self.level_counts, self.recipe, self.degrees)
                 advance()
                 return families, test
 
             return self._each(grow_fold, folds)
 
     def run(self, alphas: Sequence[float]) -> tuple[MarsFit, Search]:
-        choices: dict[str, Any] = {"alpha": alphas, "degree": self.growths, "terms": self.sizes}
-        start_degree = min(2, max(self.growths))
+        choices: dict[str, Any] = {"alpha": alphas, "degree": self.degrees, "terms": self.sizes}
+        start_degree = min(2, self.degrees[-1])
         current = Setting(alphas[len(alphas) // 2], start_degree, self.sizes[-1])
         steps: list[tuple[int, int, Setting]] = []
         cycle, previous = 0, None
@@ -203,8 +201,8 @@ class Descent:
             self.trials[setting] = _Trial(rmse, square, fold_rmse, mae)
 
     def _final(self, setting: Setting) -> MarsFit:
-        growth = [self.growths[setting.degree]]
-        whole = self.whole or _grow_families(self.samples, self.level_counts, self.recipe, growth)
+        degree = [setting.degree]
+        whole = self.whole or _grow_families(self.samples, self.level_counts, self.recipe, degree)
         return whole[setting.degree].report(setting)
 
     def _record(self, steps: list[tuple[int, int, Setting]], chosen: Setting) -> Search:

@@ -6,8 +6,8 @@ import numpy as np
 
 from pliant._data.rows import LocalRows, Rows
 from pliant._data.sample import Sample
-from pliant._mars.forward import Growth
 from pliant._mars.grid import Block, Layout, make_block, survey
+from pliant._mars.growth import Growth
 from pliant._mars.least_squares import improve
 from pliant._mars.model import Link, basis_of, in_user_units
 from pliant._mars.selection import MarsFit, Selection

@@ -1,8 +1,8 @@
 """The forward pass: add, step by step, the terms that lower the residual sum of squares most."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from pliant._data.rows import Rows
 from pliant._mars import candidates, subsets
 from pliant._mars.candidates import TIE, Candidates, Offers, Span
-from pliant._mars.grid import Block, Layout
+from pliant._mars.grid import Block, Grid, Layout
+from pliant._mars.growth import Growth
 from pliant._mars.refine import Knot, Spacing, refine
 from pliant._mars.sums import MASS, UNDER, UP_TO, sum_nodes
 from pliant._mars.terms import ABOVE, BELOW, INSIDE, LINE, MISSING, OUTSIDE, Terms
@@ -21,37 +22,7 @@ EXACT_FIT = 1e-13  # a share of the total sum of squares that is only rounding
 _PATIENCE = 8  # steps in a row that must gain too little before the pass stops
 _CACHE_BYTES = 2**30  # once candidates fill this, new terms no longer become parents
 _THREADED_CELLS = 1_500_000
-_END_SPAN_ALPHA = 0.05
 _FEW_LEVELS, _ROWS_PER_LEVEL = 64, 8
-
-
-@dataclass(frozen=True)
-class Growth:
-    """The settings of a forward pass. Spans of None follow Friedman's rules."""
-
-    max_degree: int
-    max_terms: int
-    penalty: float
-    tol: float = 0.0
-    min_span: int | None = None
-    end_span: int | None = None
-    min_span_alpha: float = 0.05
-    new_input_penalty: float = 0.0
-    linear: tuple[int, ...] = ()  # inputs that get no knots
-    solitary: tuple[int, ...] = ()  # inputs that do not interact
-    choice: float = 1.0  # the random share of (parent, input) pairs that each step may use
-    seed: int = 0
-    refine: bool = True
-
-
-def default_terms(rows: int) -> int:
-    return min(max(21, int(3 * rows**0.5)), 151)
-
-
-def default_penalty(degree: int, inputs: int) -> float:
-    """Friedman's 2 or 3, or more for many inputs: the best of p useless ones gains about 2 ln p."""
-    luck = 2 * math.log(inputs)
-    return max(2.0, luck - 2) if degree == 1 else max(3.0, luck + 1)
 
 
 @dataclass(frozen=True)
@@ -63,6 +34,7 @@ class Basis:
     search_costs: Array  # per term, the parameters used up in choosing its subset
     squares: Array  # the weighted sum of squares of each output
     rows: int
+    penalty: float
     stop_reason: str
 
     @property
@@ -84,6 +56,12 @@ def _squares(block: Block) -> Array:
     return (block.y**2 * block.weight).sum(axis=1)
 
 
+def _count_choices(grid: Grid, sums: Array) -> int:
+    """The inputs that are neither constants nor copies, going by the constant term's `sums`."""
+    runs = (sums[:, first:stop] for first, stop in pairwise(grid.start.tolist()))
+    return max(1, len({run.tobytes() for run in runs if run.shape[1] > 2 or run[0, 0]}))
+
+
 def grow(rows: Rows, layout: Layout, growth: Growth) -> Basis:
     with progress.stage("Growing terms") as advance:
         forward = _ForwardPass(rows, layout, growth)
@@ -93,6 +71,12 @@ def grow(rows: Rows, layout: Layout, growth: Growth) -> Basis:
 
 
 class _ForwardPass:
+    """A *node* is a term or the mirror of one; `size` counts the terms, and `parent_nodes` lists
+    the nodes that may be built on, in the order of `table`, `offers` and `usable`."""
+
+    choices: int  # the inputs that really differ, which the penalty and the spans depend on
+    penalty: float
+
     def __init__(self, rows: Rows, layout: Layout, growth: Growth) -> None:
         self.rows, self.layout, self.growth, self.grid = rows, layout, growth, layout.grid
         self.count, self.squares = rows.count, rows.total(_squares)
@@ -154,7 +138,7 @@ class _ForwardPass:
         size, (factor, projection, nodes) = self.size, self.span
         span = Span(factor[:size, :size].copy(), projection[:size].copy(), nodes[:size].copy())
         costs = self.search_costs[span.nodes]
-        return Basis(self.terms, span, costs, self.squares, self.count, stop_reason)
+        return Basis(self.terms, span, costs, self.squares, self.count, self.penalty, stop_reason)
 
     @property
     def _noise(self) -> float:
@@ -170,7 +154,7 @@ class _ForwardPass:
 
     def _best_among(self, usable: Array) -> tuple[int, int] | None:
         # A term must pay what GCV will charge for it, so a line wins unless its hinge is better.
-        charge = self._noise * (2.0 + self.growth.penalty)
+        charge = self._noise * (2.0 + self.penalty)
         table, grid, offers = self.table, self.grid, self.offers
         candidates.offer_knots(table, grid, usable, self.max_terms - self.size, charge, TIE, offers)
         if self.has_text:
@@ -203,7 +187,8 @@ class _ForwardPass:
 
         present = coarse.rank(line)
         taken = self.knot_ranks[parent, column]
-        spacing = Spacing(self.end_spans[parent], self._min_span(present), taken)
+        min_span = self.growth.min_span_for(self.choices, present)
+        spacing = Spacing(self.end_spans[parent], min_span, taken)
         if self.layout.thinned[column] and self.growth.refine:
             node = self.parent_nodes[parent]
             knot = refine(
@@ -281,7 +266,10 @@ class _ForwardPass:
 
     def _open(self, node: int, sums: Array, own: Array) -> None:
         parent, lineage = len(self.parent_nodes), self.tree.lineage(node)
-        end_span = self._end_span(len(lineage))
+        if not node:
+            self.choices = _count_choices(self.grid, sums)
+            self.penalty = self.growth.penalty_for(self.choices)
+        end_span = self.growth.end_span_for(self.choices, self.count, interaction=bool(node))
         first_input = own[UP_TO, : self.grid.start[1]]
         active = first_input.sum() if self.grid.is_text[0] else first_input[0] + first_input[-1]
         if node and active < end_span:
@@ -299,17 +287,3 @@ class _ForwardPass:
             self.usable[parent] &= self.levels <= max(_FEW_LEVELS, active / _ROWS_PER_LEVEL)
         self.end_spans[parent], self.level_spans[parent] = end_span, (end_span + 1) // 2
         self.parent_nodes.append(node)
-
-    def _end_span(self, parent_degree: int) -> int:
-        """Friedman 1991, eq. 45. A knot near the edge of an interaction is riskier still."""
-        if self.growth.end_span is not None:
-            return max(1, self.growth.end_span)
-        rows = round(3 - math.log2(_END_SPAN_ALPHA / self.inputs))
-        return 2 * rows if parent_degree else max(1, min(rows, self.count // 5))
-
-    def _min_span(self, rows: float) -> int:
-        """Friedman 1991, eq. 43."""
-        if self.growth.min_span is not None:
-            return self.growth.min_span
-        chance = -math.log1p(-self.growth.min_span_alpha) / (self.inputs * rows)
-        return max(1, int(-math.log2(chance) / 2.5))

@@ -100,9 +100,7 @@ def gcv(rss: Array, terms: Array, search_costs: Array, rows: int, penalty: float
     return np.where(spare > 0, rss / (rows * np.maximum(spare, 1e-100) ** 2), np.inf)
 
 
-def criterion_values(
-    name: str, basis: Basis, path: Path, penalty: float, sizes: Array, rss: Array
-) -> Array:
+def criterion_values(name: str, basis: Basis, path: Path, sizes: Array, rss: Array) -> Array:
     """A criterion for models with `sizes` terms and the given RSS, on a standardised target.
 
     Several outputs count as one long sample with a common variance.
@@ -110,7 +108,7 @@ def criterion_values(
     rows, outputs = basis.rows, basis.span.projection.shape[1]
     at = sizes - 1
     if name == "gcv":
-        return gcv(rss, sizes, path.search_costs[at], rows, penalty)
+        return gcv(rss, sizes, path.search_costs[at], rows, basis.penalty)
     cells = rows * outputs
     variance = np.maximum(rss / path.rss[0], EXACT_FIT) if path.rss[0] else np.ones(len(rss))
     misfit = cells * (np.log(2 * np.pi * variance) + 1)

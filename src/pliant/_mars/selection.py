@@ -6,8 +6,9 @@ import numpy as np
 
 from pliant._data.rows import Rows
 from pliant._mars.candidates import TIE
-from pliant._mars.forward import Basis, Growth, grow
+from pliant._mars.forward import Basis, grow
 from pliant._mars.grid import Layout
+from pliant._mars.growth import Growth
 from pliant._mars.least_squares import solve_gram
 from pliant._mars.model import MarsModel
 from pliant._mars.prune import Path, criterion_values, gcv, prune
@@ -45,13 +46,13 @@ class Selection:
     """A forward and a backward pass."""
 
     def __init__(self, rows: Rows, layout: Layout, growth: Growth, criterion: str = "gcv") -> None:
-        self.layout, self.penalty, self.criterion = layout, growth.penalty, criterion
+        self.layout, self.criterion = layout, criterion
         self.basis: Basis = grow(rows, layout, growth)
         self.path: Path = prune(self.basis)
         self.scores = self.score(np.arange(1, self.basis.size + 1), self.path.rss)
 
     def score(self, sizes: Array, rss: Array) -> Array:
-        return criterion_values(self.criterion, self.basis, self.path, self.penalty, sizes, rss)
+        return criterion_values(self.criterion, self.basis, self.path, sizes, rss)
 
     def best_terms(self, max_kept: int | None = None) -> Array:
         return self.path.kept(first_minimum(self.scores[:max_kept]) + 1)
@@ -87,7 +88,7 @@ class Selection:
         basis, null_rss = self.basis, self.path.rss[0]
         costs = np.array([basis.search_costs[kept].sum(), 0.0])
         sizes = np.array([len(kept), 1])
-        scores = gcv(np.array([rss, null_rss]), sizes, costs, basis.rows, self.penalty)
+        scores = gcv(np.array([rss, null_rss]), sizes, costs, basis.rows, basis.penalty)
         varies = null_rss > 0 and basis.rows > 1
         path = self.scores
         if self.criterion == "gcv" and varies:
