@@ -1,6 +1,7 @@
 """The forward pass: add, step by step, the terms that lower the residual sum of squares most."""
 
-from collections import defaultdict
+import zlib
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -56,10 +57,24 @@ def _squares(block: Block) -> Array:
     return (block.y**2 * block.weight).sum(axis=1)
 
 
-def _count_choices(grid: Grid, sums: Array) -> int:
-    """The inputs that are neither constants nor copies, going by the constant term's `sums`."""
-    runs = (sums[:, first:stop] for first, stop in pairwise(grid.start.tolist()))
-    return max(1, len({run.tobytes() for run in runs if run.shape[1] > 2 or run[0, 0]}))
+def _checksums(block: Block, columns: list[int]) -> list[int]:
+    return [zlib.crc32(block.x[column].data) for column in columns]
+
+
+def _distinct_inputs(rows: Rows, grid: Grid, sums: Array) -> Array:
+    """Which inputs are neither constants nor copies of earlier ones.
+
+    Copies have equal `sums` for the constant term, so only such inputs are compared row by row.
+    """
+    runs = [sums[:, first:stop] for first, stop in pairwise(grid.start.tolist())]
+    keys: list[object] = [run.tobytes() for run in runs]
+    counts = Counter(keys)
+    if suspects := [column for column, key in enumerate(keys) if counts[key] > 1]:
+        for column, *checksums in zip(suspects, *rows.gather(_checksums, suspects), strict=True):
+            keys[column] = keys[column], *checksums
+    firsts = {key: column for column, key in reversed(list(enumerate(keys)))}
+    varies = [run.shape[1] > 2 or run[0, 0] > 0 for run in runs]
+    return np.array([firsts[key] == column for column, key in enumerate(keys)]) & varies
 
 
 def grow(rows: Rows, layout: Layout, growth: Growth) -> Basis:
@@ -74,7 +89,8 @@ class _ForwardPass:
     """A *node* is a term or the mirror of one; `size` counts the terms, and `parent_nodes` lists
     the nodes that may be built on, in the order of `table`, `offers` and `usable`."""
 
-    choices: int  # the inputs that really differ, which the penalty and the spans depend on
+    distinct: Array  # the inputs that really differ
+    choices: int  # their number, which the penalty and the spans depend on
     penalty: float
 
     def __init__(self, rows: Rows, layout: Layout, growth: Growth) -> None:
@@ -267,7 +283,8 @@ class _ForwardPass:
     def _open(self, node: int, sums: Array, own: Array) -> None:
         parent, lineage = len(self.parent_nodes), self.tree.lineage(node)
         if not node:
-            self.choices = _count_choices(self.grid, sums)
+            self.distinct = _distinct_inputs(self.rows, self.grid, sums)
+            self.choices = max(1, int(self.distinct.sum()))
             self.penalty = self.growth.penalty_for(self.choices)
         end_span = self.growth.end_span_for(self.choices, self.count, interaction=bool(node))
         first_input = own[UP_TO, : self.grid.start[1]]
@@ -280,7 +297,7 @@ class _ForwardPass:
         for column in self.growth.linear:
             first, stop = self.grid.start[column : column + 2]
             self.table.allowed[parent, first : stop - 1] = False
-        self.usable[parent] = True
+        self.usable[parent] = self.distinct
         if node:
             self.usable[parent, [*self.tree.input[lineage], *self.growth.solitary]] = False
             # Among many levels with a few rows each, an interaction would find only noise.
