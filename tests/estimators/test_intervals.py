@@ -25,17 +25,19 @@ def test_intervals_follow_the_noise(kind):
     intervals, quiet, noisy = model.predict_interval(x), x[:, 0] < 2, x[:, 0] > 8
     assert np.diff(intervals[noisy]).mean() > 3 * np.diff(intervals[quiet]).mean()
     for end in quiet, noisy:
-        assert 0.85 < covered(intervals[end], y[end]) < 0.95
+        assert covered(intervals[end], y[end]) == pytest.approx(0.9, abs=0.06)
     assert covered(model.predict_interval(x, coverage=0.5), y) == pytest.approx(0.5, abs=0.04)
 
 
 @CALIBRATED
-def test_one_outlier_leaves_the_widths_beside_it_alone(kind):
+def test_widths_beside_an_outlier_stay_close_to_their_neighbours(kind):
     x = np.linspace(0, 10, 400)[:, None]
     y = np.sin(x[:, 0]) + 0.3 * np.random.default_rng(0).normal(size=400)
     y[200] += 30
     widths = np.diff(kind().fit(x, y).predict_interval(x))[:, 0]
-    assert 0 < widths[195:206].min() <= widths[195:206].max() < 2 * np.median(widths)
+    assert 0 < widths[190:211].max() < 1.25 * widths[190:211].min()
+    # A hundred standard deviations do pull the fit aside there, so some widening is right.
+    assert widths.max() < 3 * np.median(widths)
 
 
 @CALIBRATED

@@ -44,4 +44,6 @@ def _trust(observed: Array, predicted: Array) -> float:
     by_rank = np.corrcoef(ranks).min() if ranks.any(axis=1).all() else 0.0
     by_squares = 2 * gains.mean() / gains.std()
     standard_errors = max(by_rank, by_squares) * np.sqrt(len(gains))
-    return float(np.clip(standard_errors - 2, 0, 1))
+    # The more rows, the less is lost by passing over a signal that barely shows.
+    needed = np.clip(np.log10(len(gains)) + 0.5, 2.0, 3.5)
+    return float(np.clip(standard_errors - needed, 0, 1))

@@ -143,7 +143,8 @@ def in_user_units(
         powers, above = powers + exponent[above], terms.parent[above]
     sets = coef.shape[1] // len(layout.centre)
     spread, centre = np.tile(layout.spread, sets), np.tile(layout.centre, sets)
-    if np.abs(powers).max() + np.abs(np.log2(spread)).max() > 950:
+    exponents = np.append(powers, powers[powers != 0, None] + np.log2(layout.spread))
+    if np.abs(exponents).max() > 950:
         raise ValueError("Products of these inputs overflow; give them in units nearer to one.")
     coef = coef * 2.0 ** powers[:, None]
     if link == "identity":
