@@ -98,7 +98,7 @@ if __name__ == "__main__":
     )
     for name, rate, limit, kernel in (
         ("MARS sums (bin updates)", forward_pass(), memory, sums.sum_node),
-        ("nearest neighbours (arithmetic)", neighbours(), arithmetic, tree.nearest),
+        ("nearest neighbours (arithmetic)", neighbours(), arithmetic, tree.search),
         ("mesh nodes (arithmetic)", mesh(), arithmetic, node_sums.node_means),
     ):
         results.add(

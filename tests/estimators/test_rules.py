@@ -2,6 +2,8 @@
 
 import multiprocessing
 import pickle
+import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -193,6 +195,21 @@ def test_threads_and_forks():
         np.testing.assert_array_equal(
             pool.map_async(fit_and_predict, REGRESSORS).get(120), expected
         )
+
+
+@REGRESSOR
+def test_ctrl_c_is_a_keyboard_interrupt_wherever_it_lands(kind):
+    X, y = friedman(60_000)
+    kind().fit(X[:300], y[:300])
+
+    def fit_for_ever(delay):
+        threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
+        while True:
+            kind().fit(X, y)
+
+    for delay in 0.05, 0.1, 0.2, 0.3:
+        with pytest.raises(KeyboardInterrupt):
+            fit_for_ever(delay)
 
 
 def test_a_grid_search_in_two_processes():

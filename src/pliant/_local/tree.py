@@ -162,9 +162,13 @@ def _keep_nearest(squares: Array, points: Array, count: int, k: int) -> tuple[in
     return kept, bound
 
 
-@kernel
 def nearest(tree: Tree, queries: Array, k: int) -> Neighbours:
     """The k nearest points of each query (count, axes), and any tied with the last of them."""
+    return Neighbours(*search(tree, queries, k))  # built here: in a kernel, Ctrl-C could crash it
+
+
+@kernel
+def search(tree: Tree, queries: Array, k: int) -> tuple[Array, Array, Array]:
     leaves, boxes, children, size = tree
     k = min(k, size)
     start = np.zeros(len(queries) + 1, dtype=np.int64)
@@ -204,4 +208,4 @@ def nearest(tree: Tree, queries: Array, k: int) -> Neighbours:
         for i in range(count):
             all_points[first + i], all_squares[first + i] = points[i], squares[i]
         start[query + 1] = first + count
-    return Neighbours(start, all_points, all_squares)
+    return start, all_points, all_squares

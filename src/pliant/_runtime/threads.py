@@ -45,6 +45,14 @@ def using(n_jobs: int | None) -> Iterator[None]:
     token = _budget.set(min(max(threads, 1), MAX_THREADS))
     try:
         yield
+    except SystemError as error:
+        # Numba wraps a Ctrl-C that arrives during a kernel, as it hands back the result.
+        cause: BaseException = error
+        while cause.__cause__:
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt | SystemExit):
+            raise cause from None
+        raise
     finally:
         _budget.reset(token)
 
