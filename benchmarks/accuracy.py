@@ -11,7 +11,6 @@ from common import (
     THREADS,
     Table,
     folds,
-    friedman,
     geometric_mean,
     numeric,
     peer_errors,
@@ -62,7 +61,9 @@ def score_intervals(y, predictions, intervals):
 
 def run(name, with_intervals, beside_catboost):
     (kind, peer), peers = MODELS[name], peer_errors()
-    kind().fit(*friedman(200))
+    for warming in "auto_mpg", "concrete":
+        frame, y = table(warming)
+        kind().fit(frame, y).predict(frame)
     extra = ["coverage", "width ratio"] * with_intervals + ["CatBoost s"] * beside_catboost
     results, rows = Table(name, "RMSE", "MAE", f"ratio to {peer}", "fit s", *extra), []
     for dataset in peers.index:

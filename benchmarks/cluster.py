@@ -23,7 +23,11 @@ def model():
 
 
 def workers(memory):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "silence_logs": logging.ERROR,
+    }
     return LocalCluster(n_workers=2, threads_per_worker=1, memory_limit=memory, **options)
 
 

@@ -35,13 +35,18 @@ def test_lanes_honour_bounds_checks():
         read(np.arange(9.0), 2)
 
 
+@numba.njit
+def solve_in_place(matrix, vector):
+    factorise(matrix, len(vector))
+    solve(matrix, len(vector), vector)
+
+
 def test_cholesky_solves_like_lapack():
     random = np.random.default_rng(0)
     root, vector = random.normal(size=(40, 19)), random.normal(size=19)
     matrix = root.T @ root
     expected = np.linalg.solve(matrix, vector)
-    factorise(matrix, 19)
-    solve(matrix, 19, vector)
+    solve_in_place(matrix, vector)
     np.testing.assert_allclose(vector, expected)
 
 

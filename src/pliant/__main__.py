@@ -1,3 +1,3 @@
-from pliant._cli.main import main
+from pliant._cli.main import run
 
-main()
+run()

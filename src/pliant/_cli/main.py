@@ -1,6 +1,7 @@
 """The commands and their options. The work is imported late, so that help is instant."""
 
 import contextlib
+import gc
 import io
 import signal
 import sys
@@ -73,6 +74,16 @@ class _Commands(click.Group):
             raise
         except (ValueError, OSError, MemoryError) as error:
             raise click.ClickException(printable(str(error) or "Out of memory.")) from None
+
+
+def run() -> None:
+    """The program's entry. Loading and unloading the libraries is most of a short run, and much
+    of that is the garbage collector looking through objects that will never be garbage."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

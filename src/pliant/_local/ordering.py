@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pliant._runtime.jit import inlined, kernel, signed, unsigned
+from pliant._runtime.jit import helper, inlined, signed, unsigned
 from pliant._runtime.records import Array
 
 _SHORT = 12
@@ -20,7 +20,7 @@ def _move_below(keys: Array, items: Array, first: int, stop: int, limit: float) 
     return signed(end)
 
 
-@kernel
+@helper
 def _partition(keys: Array, items: Array, first: int, stop: int) -> tuple[int, int]:
     """Split a range in three, and return the middle part, which is in its final place."""
     quarter = (stop - first) // 4
@@ -32,7 +32,7 @@ def _partition(keys: Array, items: Array, first: int, stop: int) -> tuple[int, i
     return first, max(_move_below(keys, items, first, stop, np.nextafter(pivot, np.inf)), first + 1)
 
 
-@kernel
+@helper
 def _insertion_sort(keys: Array, items: Array, first: int, stop: int) -> None:
     for i in range(first + 1, stop):
         key, item, place = keys[i], items[i], i
@@ -42,7 +42,7 @@ def _insertion_sort(keys: Array, items: Array, first: int, stop: int) -> None:
         keys[place], items[place] = key, item
 
 
-@kernel
+@helper
 def select(keys: Array, items: Array, first: int, stop: int, place: int) -> None:
     """Put at `place` the key that belongs there, with no greater key before it."""
     while stop - first > 3:
@@ -56,7 +56,7 @@ def select(keys: Array, items: Array, first: int, stop: int, place: int) -> None
     _insertion_sort(keys, items, first, stop)
 
 
-@kernel
+@helper
 def sort(keys: Array, items: Array, count: int, pending: Array) -> None:
     """Sort the first `count` keys. `pending` is room for 128 integers."""
     first, stop, depth = signed(0), count, 0

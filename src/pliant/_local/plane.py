@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pliant._runtime import lanes
-from pliant._runtime.jit import inlined, kernel, unsigned
+from pliant._runtime.jit import helper, inlined, unsigned
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, padded, spread, store
 from pliant._runtime.linalg import dot, factorise, solve
 from pliant._runtime.records import Array
@@ -34,7 +34,7 @@ class Plane(NamedTuple):
     firmness: Array  # per axis, a factor on the ridge; taken as one when there are very many axes
 
 
-@kernel
+@helper
 def make_plane(neighbours: int, firmness: Array, outputs: int) -> Plane:
     axes = len(firmness)
     room, width = padded(neighbours), padded(axes)
@@ -79,7 +79,7 @@ def _is_dual(count: int, axes: int) -> bool:
     return axes > max(_DUAL_AXES, count)
 
 
-@kernel
+@helper
 def _decompose(plane: Plane, count: int, axes: int, ridge: float) -> None:
     offset, weight, out = plane.offset, plane.weight, plane.matrix
     width, order = offset.shape[1], out.shape[1]
@@ -110,7 +110,7 @@ def _decompose(plane: Plane, count: int, axes: int, ridge: float) -> None:
     factorise(out, axes)
 
 
-@kernel
+@helper
 def _divide(plane: Plane, count: int, axes: int, ridge: float, vector: Array) -> None:
     """Multiply `vector` by the inverse of the ridged covariance."""
     if not _is_dual(count, axes):

@@ -9,7 +9,7 @@ import numpy as np
 
 from pliant._local.ordering import select, sort
 from pliant._runtime import lanes
-from pliant._runtime.jit import inlined, kernel, signed, unsigned
+from pliant._runtime.jit import helper, inlined, kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, Lanes, aligned_zeros, load, spread, store
 from pliant._runtime.records import Array
 
@@ -150,7 +150,7 @@ def least_on_top(stack: Array, stack_keys: Array, depth: int, top: int) -> None:
         stack[place], stack_keys[place] = box, key
 
 
-@kernel
+@helper
 def _keep_nearest(squares: Array, points: Array, count: int, k: int) -> tuple[int, float]:
     """Keep the k nearest and any tied with the last. Returns their number and the bound."""
     select(squares, points, signed(0), count, k - 1)

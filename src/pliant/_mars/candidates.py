@@ -12,7 +12,7 @@ import numpy as np
 
 from pliant._mars.grid import Grid
 from pliant._mars.sums import FIRST, OWN_SUMS, SQUARE, UNDER, UP_TO
-from pliant._runtime.jit import kernel, signed, unsigned
+from pliant._runtime.jit import helper, kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, load, store
 from pliant._runtime.records import Array
 
@@ -91,7 +91,7 @@ def extend(span: Span, size: int, node: int, gram: Array) -> bool:
     return True
 
 
-@kernel
+@helper
 def _absorb(table: Candidates, grid: Grid, span: Span, parent: int, term: int, raw: Array) -> None:
     """Correct one parent's candidates for one term, given their products `raw` with it."""
     earlier_rows, along = table.along[parent], table.along[parent, term]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pliant._mars.forward import Basis
-from pliant._runtime.jit import kernel
+from pliant._runtime.jit import helper, kernel
 from pliant._runtime.linalg import dot, factorise, solve
 from pliant._runtime.records import Array
 
@@ -70,7 +70,7 @@ def descend(correlation: Array, pull: Array, chosen: Array, alpha: float, ridge:
     return beta
 
 
-@kernel
+@helper
 def _solve_signs(gram: Array, target: Array, alpha: float, beta: Array, work: Array) -> bool:
     """Move towards the optimum for the present signs. False if a coefficient hit zero first."""
     active = np.flatnonzero(beta) if alpha else np.arange(len(beta))

@@ -10,7 +10,7 @@ import numpy as np
 
 from pliant._mars.grid import Block, Grid
 from pliant._mars.terms import Terms, apply_factor, evaluate
-from pliant._runtime.jit import kernel, signed, unsigned
+from pliant._runtime.jit import helper, kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, padded, spread, store, total
 from pliant._runtime.records import Array
 
@@ -110,7 +110,7 @@ def sum_node(
     return gram, _cumulate(bins, grid, len(partners)), _cumulate_own(own_bins, grid)
 
 
-@kernel
+@helper
 def _find_active(
     terms: Terms, node: int, x: Array, position: int, active: Array
 ) -> tuple[int, int]:
@@ -132,7 +132,7 @@ def _find_active(
     return count, position
 
 
-@kernel
+@helper
 def _bin(by_row: Array, slot_of: Array, depth: Array, count: int, inputs: int, bins: Array) -> None:
     for i in range(count):
         row = load(by_row, i * WIDTH)
@@ -143,7 +143,7 @@ def _bin(by_row: Array, slot_of: Array, depth: Array, count: int, inputs: int, b
                 store(bins, at + WIDTH, load(bins, at + WIDTH) + scaled)
 
 
-@kernel
+@helper
 def _bin_own(
     squares: Array, slot_of: Array, depth: Array, count: int, inputs: int, bins: Array
 ) -> None:
@@ -160,7 +160,7 @@ def _bin_own(
                 store(bins, at, load(bins, at) + moments)
 
 
-@kernel
+@helper
 def _cumulate(bins: Array, grid: Grid, partners: int) -> Array:
     """From moments about each bin's own knot to hinge sums. Nothing is subtracted or cancels."""
     width = len(grid.knots)
@@ -181,7 +181,7 @@ def _cumulate(bins: Array, grid: Grid, partners: int) -> Array:
     return sums
 
 
-@kernel
+@helper
 def _cumulate_own(bins: Array, grid: Grid) -> Array:
     own = np.zeros((OWN_SUMS, len(bins) // WIDTH))
     if not len(bins):
@@ -197,7 +197,7 @@ def _cumulate_own(bins: Array, grid: Grid) -> Array:
     return own
 
 
-@kernel
+@helper
 def add_rows_below(own: Array, slot: int, lower: Array, lower_slot: int, distance: float) -> None:
     """Add to a slot's own sums those of the rows up to a knot that lies `distance` lower."""
     mass, first = lower[MASS, lower_slot], lower[FIRST, lower_slot]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pliant._runtime.jit import inlined, kernel, signed
+from pliant._runtime.jit import helper, inlined, kernel, signed
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 from pliant._runtime.records import Array, require, require_arrays, require_indices, require_numbers
 
@@ -94,7 +94,7 @@ def _hinge(terms: Terms, node: int) -> tuple[float, float, float, float]:
     return 1.0, start, terms.reach[node, 0], terms.reach[node, 1]
 
 
-@kernel
+@helper
 def apply_factor(terms: Terms, node: int, x: Array, parent: Array, out: Array) -> None:
     """Write `parent` times the node's own factor of `x` to `out`, for as many rows as `x` has."""
     kind, knot = terms.kind[node], terms.knot[node]

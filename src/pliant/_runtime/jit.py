@@ -5,26 +5,29 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compiler(**options: Any) -> Callable[[Function], Function]:
-    def decorate(function: Function) -> Function:
-        settings = {"nogil": True, "error_model": "numpy", **options}
-        try:
-            return numba.njit(cache=True, **settings)(function)
-        except RuntimeError:  # no cache folder is writable
-            return numba.njit(**settings)(function)
-
-    return decorate
+def kernel(function: Function) -> Function:
+    """A serial loop that releases the GIL, compiled on first use."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**options)(function)
 
 
-kernel = _compiler()
-"""A serial loop that releases the GIL, compiled on first use."""
+def helper(function: Function) -> Function:
+    """A function that only kernels call. With no entry from Python, it compiles sooner."""
+    return register_jitable(error_model="numpy")(function)
 
-inlined = _compiler(forceinline=True)
-"""A small function that kernels call from their inner loops."""
+
+def inlined(function: Function) -> Function:
+    """A helper for inner loops."""
+    return register_jitable(error_model="numpy", forceinline=True)(function)
+
 
 signed: Any = np.intp
 """A cast. Numba compiles a callee anew for each literal that it is given, but not for this."""

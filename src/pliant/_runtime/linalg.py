@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import helper, inlined
 from pliant._runtime.lanes import WIDTH, load, spread, total
 from pliant._runtime.records import Array
 
@@ -19,7 +19,7 @@ def dot(a: Array, a_start: int, b: Array, b_start: int, count: int) -> float:
     return product
 
 
-@kernel
+@helper
 def factorise(matrix: Array, size: int) -> None:
     """Overwrite the lower triangle with its Cholesky factor, holding reciprocals on the diagonal.
 
@@ -34,7 +34,7 @@ def factorise(matrix: Array, size: int) -> None:
         matrix[row, row] = 1.0 / np.sqrt(free) if free > 1e-13 * matrix[row, row] else 0.0
 
 
-@kernel
+@helper
 def solve(factor: Array, size: int, vector: Array) -> None:
     """Overwrite `vector` with the solution, given the result of `factorise`."""
     width = factor.shape[1]
