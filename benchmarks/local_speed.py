@@ -1,13 +1,27 @@
-"""The two local models beside their peers. Name the parts to run: fuzzy, tuning, mesh."""
+"""The local models beside their peers. Name the parts to run: fuzzy, tuning, mesh, options."""
 
 import contextlib
 import multiprocessing
 import sys
+import time
 import warnings
+from itertools import product
 
 import numba
 import numpy as np
-from common import THREADS, Table, folds, numeric, seconds, table, timed
+from common import (
+    THREADS,
+    Table,
+    folds,
+    geometric_mean,
+    numeric,
+    peer_errors,
+    rmse,
+    seconds,
+    table,
+    timed,
+)
+from sklearn.model_selection import cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.preprocessing import minmax_scale, scale
 from statsmodels.nonparametric.kernel_regression import KernelReg
@@ -134,7 +148,24 @@ def mesh():
     results.add("KernelReg", statsmodels_seconds(X, y, X, "lc", width))
 
 
+def options():
+    """The mesh's kernels and interpolations, on the tables that a cube can take quickly."""
+    names = "airfoil", "power_plant", "concrete", "yacht", "fish_toxicity", "real_estate"
+    results, peers = Table("mesh", "ratio to knn_tuned", "s"), peer_errors().knn_tuned
+    for kernel, interpolation in product(("gaussian", "exponential"), ("simplex", "cube")):
+        model = MeshKernelRegressor(kernel=kernel, interpolation=interpolation, n_jobs=THREADS)
+        ratios, start = [], time.perf_counter()
+        for name in names:
+            frame, y = table(name)
+            ratios.append(
+                rmse(y, cross_val_predict(model, frame, y, cv=folds(len(y)))) / peers[name]
+            )
+        results.add(
+            f"{kernel}, {interpolation}", geometric_mean(ratios), time.perf_counter() - start
+        )
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ("fuzzy", "tuning", "mesh"):
+    for part in sys.argv[1:] or ("fuzzy", "tuning", "mesh", "options"):
         globals()[part]()
