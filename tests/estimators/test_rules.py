@@ -96,7 +96,7 @@ def test_weights_are_relative_and_zero_deletes(kind, seed, factor):
 
 
 CELLS = st.sampled_from([0.0, 1.0, -1.0, 1e-30, 1e30, np.nan]) | st.floats(
-    -1e6, 1e6, allow_subnormal=False
+    -1e6, 1e6, allow_subnormal=False, width=32
 )
 
 

@@ -65,6 +65,7 @@ VARIANTS = {
     "CR": text().replace("\n", "\r"),
     "mixed line ends": text().replace("\n", "\r\n", 9),
     "title": "Wear test, May\n\n" + text(),
+    "inches in the title": 'The 5" rig\n' + text(),
     "padded title": "y,,,\nBy,Ann,,\n,,,\n" + text(),
     "separator line": "sep=;\n" + text(";", german),
     "empty rows": text().replace("\n", "\n\n,,,\n  \n", 4) + "\n\n",
@@ -100,6 +101,14 @@ def test_text_files(tmp_path, variant):
 def test_nothing_but_decimal_commas(tmp_path):
     numbers = CLEAN.select("mass", "y").drop_nulls()
     assert_clean(read(tmp_path, text(";", german, frame=numbers)), numbers)
+
+
+def test_quotation_marks_as_inches_and_around_line_breaks(tmp_path):
+    assert read(tmp_path, 'a,y\n5" pipe,1\n6" pipe,2\n').inputs["a"].to_list() == [
+        '5" pipe',
+        '6" pipe',
+    ]
+    assert read(tmp_path, 'a,y\n"one,\n""two""",1\nb,2\n').inputs["a"][0] == 'one,\n"two"'
 
 
 def test_a_later_column_settles_an_earlier_one(tmp_path):

@@ -35,5 +35,9 @@ def write_rows(
     columns += results.get_columns()
     if header:
         names = _as_text(pl.Series([column.name for column in columns]))
-        pl.DataFrame([names.to_list()], orient="row").write_csv(stream, include_header=False)
-    pl.DataFrame(list(map(_as_text, columns))).write_csv(stream, include_header=False)
+        _write(stream, pl.DataFrame([names.to_list()], orient="row"))
+    _write(stream, pl.DataFrame(list(map(_as_text, columns))))
+
+
+def _write(stream: BinaryIO, rows: pl.DataFrame) -> None:
+    stream.write(rows.write_csv(include_header=False).encode())  # a closed pipe raises as usual

@@ -238,16 +238,24 @@ def _open_text(path: Path, wanted: Sequence[str], layout: Layout, scratch: Path)
     separator, width = _sniff(sample, layout.separator, scratch)
     if width > MAX_COLUMNS:
         raise ValueError(f"{path.name} has {width:,} columns; the limit is {MAX_COLUMNS:,}.")
+    # Where no cell opens with a quotation mark, one within a cell means inches or seconds.
+    head = "".join(sample)
+    quoted = '"' not in head or re.search(f'(?m)(^|{re.escape(separator)}) *"', head)
     schema = {str(position): pl.String for position in range(width)}
     rows = pl.scan_csv(
         source,
         has_header=False,
         separator=separator,
         eol_char=ending,
+        quote_char='"' if quoted else None,
         schema=schema,
         glob=False,
         missing_columns="insert",
     )
     top = rows.head(_TOP_ROWS).collect()
     row, _ = _header_row(top, wanted)
+    if row < 0:
+        raise ValueError(
+            f"{path.name} has no header, or has a quotation mark that is never closed."
+        )
     return _name_columns(path, rows.slice(row + 1), top.row(row), separator)
