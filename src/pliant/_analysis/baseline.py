@@ -33,10 +33,6 @@ class LinearBaseline(BaseEstimator):
     def _design(self, X: Any) -> Array:
         return (self.embedding_.place(self.schema_.encode(X)) - self.centre_) / self.unit_
 
-    @property
-    def classes_(self) -> Array:
-        return self.linear_.classes_
-
     def predict(self, X: Any) -> Array:
         return self.linear_.predict(self._design(X))
 

@@ -53,11 +53,15 @@ class Blend:
     weights: Array  # of the `PARTS`
 
     @cached_property
+    def _direct_models(self) -> list[FuzzyModel]:
+        return [local.on(self.sample) for local in self.direct]
+
+    @cached_property
     def members(self) -> list[tuple[float, Bag | FuzzyModel]]:
         """Weighted models that add up to the blend, but for the constant."""
         _, mars, direct, corrected = self.weights
         members: list[tuple[float, Bag | FuzzyModel]] = [(mars + corrected, self.bag)]
-        members += [(direct / len(self.direct), local.on(self.sample)) for local in self.direct]
+        members += [(direct / len(self.direct), model) for model in self._direct_models]
         if self.corrections:
             residuals = replace(self.sample, y=self.sample.y - self.bag.predict(self.sample.x))
             share = corrected / len(self.corrections)
@@ -83,7 +87,7 @@ class Blend:
         models: list[tuple[float, Bag | FuzzyModel]] = [
             (self.weights[1] + self.weights[3], self.bag)
         ]
-        models += [(self.weights[2], local.on(self.sample)) for local in self.direct[:1]]
+        models += [(self.weights[2], model) for model in self._direct_models[:1]]
         moves = np.zeros(len(x))
         for weight, model in models:
             before = model.predict(x)

@@ -12,6 +12,7 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from pliant._data.domain import Profile
+from pliant._data.folds import ranks_with_tails
 from pliant._data.lazy import is_lazy, parts_of
 from pliant._data.rows import LocalRows, Result, Rows, add
 from pliant._data.sample import Sample, Target, checked_weights, numeric_target
@@ -92,14 +93,8 @@ class _Sketch(NamedTuple):
     gaps: int
 
 
-def _kept_ranks(count: int) -> Array:
-    tail = np.arange(min(count, _SKETCH_TAIL))
-    even = np.linspace(0, count - 1, min(count, _SKETCH_RANKS)).round().astype(np.int64)
-    return np.unique(np.concatenate([tail, even, count - 1 - tail]))
-
-
 def _sketch(_: int, profile: Profile) -> _Sketch:
-    ranks = _kept_ranks(len(profile.ordered))
+    ranks = ranks_with_tails(len(profile.ordered), _SKETCH_RANKS, _SKETCH_TAIL)
     return _Sketch(profile.ordered[ranks], np.diff(ranks, prepend=-1), profile.gaps)
 
 
@@ -113,7 +108,7 @@ def _merge_sketches(parts: Sequence[list[_Sketch]]) -> list[_Sketch]:
         values, counts, gaps = zip(*column, strict=True)
         order = np.argsort(np.concatenate(values), kind="stable")
         ends = np.concatenate(counts)[order].cumsum()
-        ranks = _kept_ranks(int(ends[-1]) if len(ends) else 0)
+        ranks = ranks_with_tails(int(ends[-1]) if len(ends) else 0, _SKETCH_RANKS, _SKETCH_TAIL)
         chosen = np.concatenate(values)[order[np.searchsorted(ends, ranks, "right")]]
         merged.append(_Sketch(chosen, np.diff(ranks, prepend=-1), sum(gaps)))
     return merged

@@ -22,6 +22,13 @@ def evenly(count: int, most: int) -> Array:
     return np.arange(count) if count <= most else np.arange(most) * count // most
 
 
+def ranks_with_tails(count: int, most: int, tail: int) -> Array:
+    """At most `most` even ranks among `count`, and all of the `tail` at either end."""
+    even = np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+    ends = np.arange(min(count, tail))
+    return np.unique(np.concatenate([even, ends, count - 1 - ends]))
+
+
 def number_groups(groups: Any, rows: int) -> Array:
     """A number for each group. A row whose group is a gap is a group of its own."""
     cells = as_array(groups)

@@ -67,11 +67,7 @@ def _columns_table(trial: Trial, importances: np.ndarray) -> dict[str, list[Any]
                 f" and {len(levels) - 3:,} more" if levels[3:] else ""
             )
         else:
-            held = (
-                f"{column.show(np.nanmin(values))} to {column.show(np.nanmax(values))}"
-                if not np.isnan(values).all()
-                else ""
-            )
+            held = " to ".join(map(column.show, column.extent or ()))
         rows.append((column.name, column.kind, held, trial.data.inputs[column.name].null_count()))
     return dict(
         zip(

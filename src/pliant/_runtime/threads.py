@@ -57,11 +57,6 @@ def using(n_jobs: int | None) -> Iterator[None]:
         _budget.reset(token)
 
 
-def available() -> int:
-    """The number of threads that the caller may use."""
-    return _budget.get()
-
-
 def _stop_if_abandoned() -> None:
     for alarm in _alarms.get():
         if alarm.is_set():

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 from scipy.special import ndtri
 
+from pliant._data.folds import ranks_with_tails
 from pliant.metrics import rec_curve
 from pliant.plots._canvas import ACCENT, FAINT, INK, Table, canvas, literal
 
@@ -15,10 +16,7 @@ _EXTREMES = 25
 
 
 def _thinned(count: int) -> np.ndarray:
-    """Even ranks, and all of the most extreme."""
-    even = np.linspace(0, count - 1, min(count, _MOST_POINTS)).round().astype(int)
-    ends = np.arange(min(count, _EXTREMES))
-    return np.unique(np.concatenate([even, ends, count - 1 - ends]))
+    return ranks_with_tails(count, _MOST_POINTS, _EXTREMES)
 
 
 def observed_table(observed: Any, predicted: Any) -> Table:
