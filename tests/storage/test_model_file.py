@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from answers import answers
 from generated import REGRESSORS, mixed
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,12 +51,27 @@ def test_a_round_trip_keeps_everything(kind, tmp_path):
     np.testing.assert_equal(exercise(loaded, X), exercise(model, X))
 
 
+def refitted_answers(path):
+    """The answers that the file does not hold. The present release works them out afresh."""
+    state = members(path)[0]["state"]
+    held = {"intervals": state["calibration"], "formula": state["fit"].get("formula")}
+    return {name for name, value in held.items() if value is None}
+
+
 @pytest.mark.parametrize("path", sorted(RELEASED.glob("*/*.pliant")), ids=lambda path: path.stem)
-def test_models_of_released_formats_still_predict_alike(path):
+def test_models_of_released_formats_still_answer_alike(path, tmp_path):
     expected = json.loads(path.with_suffix(".json").read_text())
-    found = exercise(load(path), pd.read_csv(path.with_name("rows.csv"), parse_dates=["when"]))
-    for key, values in expected.items():
-        np.testing.assert_allclose(found[key], values, rtol=1e-6, atol=1e-6)
+    queries = pd.read_csv(path.with_name("queries.csv"), parse_dates=["when"])
+    model = load(path)
+    save(model, tmp_path / "again")
+    for found in answers(model, queries), answers(load(tmp_path / "again"), queries):
+        for name in refitted_answers(path).intersection(expected):
+            assert np.isfinite(found[name]).all()
+        for name in expected.keys() - refitted_answers(path):
+            if found[name].dtype.kind == "U":
+                assert found[name].tolist() == expected[name]
+            else:
+                np.testing.assert_allclose(found[name], expected[name], 1e-6, 1e-9, err_msg=name)
 
 
 def test_settings_that_are_code_are_not_stored(tmp_path):
