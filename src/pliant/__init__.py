@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pliant._estimators.fuzzy import FuzzyLocalRegressor
     from pliant._estimators.mars import MARSRegressor
     from pliant._estimators.mesh import MeshKernelRegressor
-    from pliant._files.model_file import load, save
+    from pliant._storage.model_file import load, save
 
 __all__ = [
     "AutoRegressor",
@@ -31,8 +31,8 @@ _HOMES = {
     "MARSClassifier": "_estimators.classifier",
     "MARSRegressor": "_estimators.mars",
     "MeshKernelRegressor": "_estimators.mesh",
-    "load": "_files.model_file",
-    "save": "_files.model_file",
+    "load": "_storage.model_file",
+    "save": "_storage.model_file",
 }
 
 

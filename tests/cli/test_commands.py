@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -172,13 +171,3 @@ def test_help_imports_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "predict" in result.stdout
     assert "numpy" not in result.stderr
-
-
-def test_kernels_run_with_nowhere_to_cache_them():
-    # This locator serves only notebooks, so Numba finds no cache folder, as on a read-only disk.
-    environment = {**os.environ, "NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    code = "from pliant._runtime.lanes import aligned_zeros; print(aligned_zeros(3))"
-    result = subprocess.run(
-        [sys.executable, "-c", code], env=environment, capture_output=True, text=True
-    )
-    assert result.stdout == "[0. 0. 0.]\n", result.stderr

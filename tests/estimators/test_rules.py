@@ -4,6 +4,7 @@ import multiprocessing
 import pickle
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -197,19 +198,28 @@ def test_threads_and_forks():
         )
 
 
+@pytest.fixture
+def interruptible():
+    """A background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @REGRESSOR
-def test_ctrl_c_is_a_keyboard_interrupt_wherever_it_lands(kind):
+def test_ctrl_c_is_a_keyboard_interrupt_wherever_it_lands(kind, interruptible):
     X, y = friedman(60_000)
     kind().fit(X[:300], y[:300])
 
-    def fit_for_ever(delay):
+    def keep_fitting(delay):
         threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
-        while True:
+        deadline = time.monotonic() + 30
+        while time.monotonic() < deadline:
             kind().fit(X, y)
 
     for delay in 0.05, 0.1, 0.2, 0.3:
         with pytest.raises(KeyboardInterrupt):
-            fit_for_ever(delay)
+            keep_fitting(delay)
 
 
 def test_a_grid_search_in_two_processes():

@@ -13,7 +13,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 from pliant import CDMARSRegressor, MARSClassifier, MARSRegressor, load, save
-from pliant._files import model_file
+from pliant._storage import model_file
 
 RELEASED = Path(__file__).parent / "released"
 KINDS = pytest.mark.parametrize("name", [kind.__name__ for kind in (*REGRESSORS, MARSClassifier)])

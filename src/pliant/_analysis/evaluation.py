@@ -11,9 +11,9 @@ from sklearn.utils.validation import has_fit_parameter
 from pliant._data.folds import assign_folds, number_groups
 from pliant._data.sample import Sample, numeric_target
 from pliant._data.schema import describe
-from pliant._files.training import Training
 from pliant._runtime import progress
 from pliant._runtime.records import Array
+from pliant._tables.training import Training
 from pliant.metrics import measures
 
 HEADINGS = {

@@ -12,9 +12,9 @@ import pliant
 from pliant._cli.inputs import training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.terminal import say
-from pliant._files.tables import is_parquet, parquet_files
-from pliant._files.training import Training
 from pliant._runtime import progress
+from pliant._tables.tables import is_parquet, parquet_files
+from pliant._tables.training import Training
 
 _PATIENCE = 5  # seconds
 _PREVIEW_ROWS = 100_000

@@ -9,7 +9,7 @@ import polars as pl
 from pliant._cli.fitting import run_fit
 from pliant._cli.request import Request
 from pliant._cli.terminal import say
-from pliant._files.training import Training
+from pliant._tables.training import Training
 
 _ROWS = 1_000
 

@@ -12,9 +12,9 @@ from pliant._cli.inputs import training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.terminal import print_json, reporting, say
 from pliant._explain.summary import printable, show, text_table
-from pliant._files.atomic import replacing
-from pliant._files.training import Training
 from pliant._runtime import progress
+from pliant._runtime.atomic import replacing
+from pliant._tables.training import Training
 
 
 def _prepare(request: Request, data: Training | None = None) -> Trial:

@@ -7,10 +7,10 @@ import polars as pl
 
 from pliant._cli.request import Request
 from pliant._cli.terminal import say
-from pliant._files.cells import Spelling
-from pliant._files.tables import Layout, TableFile, open_table
-from pliant._files.training import Roles, Training, read_training
 from pliant._runtime import progress
+from pliant._tables.cells import Spelling
+from pliant._tables.tables import Layout, TableFile, open_table
+from pliant._tables.training import Roles, Training, read_training
 
 
 @contextmanager

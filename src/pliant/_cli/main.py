@@ -157,7 +157,7 @@ def predict(model: Path, interval: float | None, **options: Any) -> None:
 )
 def show(model: Path, form: str) -> None:
     """Print a saved model, or export its formula."""
-    from pliant._files.model_file import load
+    from pliant._storage.model_file import load
 
     fitted = load(model)
     if form != "summary" and not hasattr(fitted, "export"):

@@ -13,11 +13,11 @@ from pliant._cli.inputs import opened
 from pliant._cli.request import Request, check_output
 from pliant._cli.terminal import reporting, say
 from pliant._data.schema import Column, label_of
-from pliant._files.atomic import replacing
-from pliant._files.columns import read_as_trained
-from pliant._files.model_file import load
-from pliant._files.predictions import write_rows
 from pliant._runtime import progress
+from pliant._runtime.atomic import replacing
+from pliant._storage.model_file import load
+from pliant._tables.columns import read_as_trained
+from pliant._tables.predictions import write_rows
 
 
 def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.DataFrame:

@@ -8,7 +8,7 @@ from typing import NoReturn
 import polars as pl
 
 from pliant._data.schema import Column
-from pliant._files.cells import Spelling
+from pliant._tables.cells import Spelling
 
 _PROBE = 2_000  # cells, enough to tell plain text from values
 _FEW = 10

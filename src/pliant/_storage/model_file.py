@@ -18,7 +18,7 @@ import numpy as np
 
 import pliant
 from pliant._estimators.base import Estimator, State
-from pliant._files.atomic import replacing
+from pliant._runtime.atomic import replacing
 from pliant._runtime.limits import MAX_DOCUMENT_BYTES, MAX_MODEL_BYTES
 from pliant._runtime.records import Array, require
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from pliant._files.cells import Spelling
-from pliant._files.columns import interpret, is_identifier
-from pliant._files.tables import TableFile
+from pliant._tables.cells import Spelling
+from pliant._tables.columns import interpret, is_identifier
+from pliant._tables.tables import TableFile
 
 _PREVIEW_ROWS = 1_000
 

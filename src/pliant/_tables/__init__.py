@@ -1,0 +1,1 @@
+"""Files of tables: reading them as people save them, and writing predictions."""
