@@ -19,7 +19,8 @@ from numpy.polynomial import Chebyshev, Polynomial
 from pliant._runtime.jit import inlined, kernel, signed
 from pliant._runtime.records import Array
 
-WIDTH = 8
+WIDTH = 8  # one cache line, and the widest vector register of common machines
+_DOUBLE_BYTES = 8
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
 _INDEX = ir.IntType(32)
@@ -66,11 +67,19 @@ def _lowering(operation: Operation) -> Operation:
 
 
 def _define_operator(functions: tuple[Operation, ...], instruction: str) -> None:
-    generate = _lowering(lambda b, x, y: getattr(b, instruction)(x, y, flags=["contract"]))
+    """Make Python's operator `functions` emit an LLVM `instruction`, if either side is lanes."""
+
+    def emit(builder: Any, x: Any, y: Any) -> Any:
+        # "contract" lets a product and a sum fuse into one instruction.
+        return getattr(builder, instruction)(x, y, flags=["contract"])
+
+    def result_type(x: Any, y: Any) -> Any:
+        return _lanes if _lanes in (x, y) else None
+
     for function in functions:
-        type_callable(function)(lambda _: lambda x, y: _lanes if _lanes in (x, y) else None)
+        type_callable(function)(lambda context: result_type)
         for pair in (_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes):
-            lower_builtin(function, *pair)(generate)
+            lower_builtin(function, *pair)(_lowering(emit))
 
 
 _define_operator((operator.add, operator.iadd), "fadd")
@@ -95,7 +104,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """``array.flat[start : start + 8]``"""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments), align=8)
+        return builder.load(_address(context, builder, array, *arguments), align=_DOUBLE_BYTES)
 
     if array.layout == "C" and array.dtype == types.float64:
         return _lanes(array, types.intp), generate
@@ -107,7 +116,9 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
     """``array.flat[start : start + 8] = value``"""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=8)
+        builder.store(
+            arguments[2], _address(context, builder, array, *arguments[:2]), align=_DOUBLE_BYTES
+        )
 
     if array.layout == "C" and array.dtype == types.float64 and array.mutable:
         return types.void(array, types.intp, _lanes), generate
@@ -118,7 +129,12 @@ def _smaller(builder: Any, x: Any, y: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", x, y), x, y)
 
 
+def _larger(builder: Any, x: Any, y: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", x, y), x, y)
+
+
 def _fold(builder: Any, x: Any, combine: Operation) -> Any:
+    """Reduce the lanes to one number, by combining halves, then quarters, then neighbours."""
     for shift in 4, 2, 1:
         x = combine(builder, x, _shuffle(builder, x, [lane ^ shift for lane in range(WIDTH)]))
     return builder.extract_element(x, _INDEX(0))
@@ -137,7 +153,7 @@ def minimum(_: Any, x: Any, y: Any) -> Any:
 
 @intrinsic
 def maximum(_: Any, x: Any, y: Any) -> Any:
-    return _lanes(x, y), _lowering(lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+    return _lanes(x, y), _lowering(_larger)
 
 
 @intrinsic
@@ -168,6 +184,7 @@ def sqrt(_: Any, x: Any) -> Any:
 
 
 def _each(number: int) -> Any:
+    """An integer constant in every lane."""
     return _INTEGERS([number] * WIDTH)
 
 
@@ -184,6 +201,8 @@ def _power_of_two(_: Any, rounded: Any) -> Any:
 
 @intrinsic
 def _floor_log2(_: Any, x: Any) -> Any:
+    """The exponent of a positive number, read from its bits."""
+
     def build(builder: Any, x: Any) -> Any:
         exponent = builder.lshr(builder.bitcast(x, _INTEGERS), _each(_MANTISSA_BITS))
         return builder.sitofp(builder.sub(exponent, _each(_EXPONENT_BIAS)), _DOUBLES)
@@ -192,21 +211,25 @@ def _floor_log2(_: Any, x: Any) -> Any:
 
 
 _LN2 = math.log(2.0)
+_LEAST_EXPONENT = -600.0  # leaves room to multiply the result without reaching slow subnormals
 
 
 def _exp_series(degree: int) -> tuple[float, ...]:
+    """A polynomial for e ** x within ln 2 / 2 of zero, the highest power first."""
     fitted = Chebyshev.interpolate(np.exp, degree, (-_LN2 / 2, _LN2 / 2))
     return tuple(fitted.convert(kind=Polynomial).coef[::-1].tolist())
 
 
 FINE, ROUGH = _exp_series(8), _exp_series(5)  # good to a relative 2e-12 and 2e-7
+# 2 atanh(r) / r in powers of r², the highest first. Eight terms give `log` its thirteen digits.
 _ATANH_SERIES = tuple(2.0 / power for power in range(15, 0, -2))
 
 
 @inlined
 def exp(x: Lanes, series: tuple[float, ...] = FINE) -> Lanes:
     """e ** x, for x up to 700. Below -600 it stays at e ** -600."""
-    x = maximum(x, -600.0)
+    x = maximum(x, _LEAST_EXPONENT)
+    # e ** x = 2 ** n × e ** rest, with n the integer nearest to x / ln 2.
     rounded = x * (1.0 / _LN2) + _ROUNDER
     rest = x - (rounded - _ROUNDER) * _LN2
     value = spread(series[0])
@@ -218,6 +241,7 @@ def exp(x: Lanes, series: tuple[float, ...] = FINE) -> Lanes:
 @inlined
 def log(x: Lanes) -> Lanes:
     """The natural logarithm of a positive number, to thirteen digits."""
+    # x = 2 ** exponent × m, with m within a factor √2 of one; ln m = 2 atanh((m - 1) / (m + 1)).
     exponent = _floor_log2(x * math.sqrt(2.0))
     mantissa = x * _power_of_two(_ROUNDER - exponent)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
@@ -238,5 +262,5 @@ def padded(count: int) -> int:
 def aligned_zeros(size: int) -> Array:
     """A vector that starts on a cache line. Lanes that straddle two cost twice as much."""
     space = np.zeros(size + WIDTH)
-    skip = -(signed(space.ctypes.data) // 8) % WIDTH
+    skip = -(signed(space.ctypes.data) // _DOUBLE_BYTES) % WIDTH
     return space[skip : skip + size]

@@ -6,11 +6,14 @@ from pliant._runtime.jit import helper, inlined
 from pliant._runtime.lanes import WIDTH, load, spread, total
 from pliant._runtime.records import Array
 
+_LEAST_PIVOT = 1e-13  # of its diagonal entry; rounding in a few hundred terms can leave as much
+
 
 @inlined
 def dot(a: Array, a_start: int, b: Array, b_start: int, count: int) -> float:
     """The product of two runs of `count` elements, in contiguous arrays counted as if flat."""
-    whole, sums = count // WIDTH * WIDTH, spread(0.0)
+    whole = count // WIDTH * WIDTH  # the elements that fill whole vectors
+    sums = spread(0.0)
     for i in range(0, whole, WIDTH):
         sums += load(a, a_start + i) * load(b, b_start + i)
     product = total(sums) if whole else 0.0
@@ -30,17 +33,19 @@ def factorise(matrix: Array, size: int) -> None:
         for column in range(row):
             known = dot(matrix, row * width, matrix, column * width, column)
             matrix[row, column] = (matrix[row, column] - known) * matrix[column, column]
-        free = matrix[row, row] - dot(matrix, row * width, matrix, row * width, row)
-        matrix[row, row] = 1.0 / np.sqrt(free) if free > 1e-13 * matrix[row, row] else 0.0
+        pivot = matrix[row, row] - dot(matrix, row * width, matrix, row * width, row)
+        independent = pivot > _LEAST_PIVOT * matrix[row, row]
+        matrix[row, row] = 1.0 / np.sqrt(pivot) if independent else 0.0
 
 
 @helper
 def solve(factor: Array, size: int, vector: Array) -> None:
     """Overwrite `vector` with the solution, given the result of `factorise`."""
     width = factor.shape[1]
-    for row in range(size):
+    for row in range(size):  # forward substitution
         vector[row] = (vector[row] - dot(factor, row * width, vector, 0, row)) * factor[row, row]
-    for row in range(size - 1, -1, -1):
-        value = vector[row] = vector[row] * factor[row, row]
+    for row in range(size - 1, -1, -1):  # back substitution, with the transpose
+        value = vector[row] * factor[row, row]
+        vector[row] = value
         for column in range(row):
             vector[column] -= value * factor[row, column]
