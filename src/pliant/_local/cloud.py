@@ -11,12 +11,12 @@ from pliant._runtime.records import Array
 
 
 class Points(NamedTuple):
-    """In the tree's order."""
+    """The distinct places of the rows, in the tree's order."""
 
     place: Array  # (points, axes padded to whole vectors)
     y: Array  # (outputs, points), the weighted mean of the rows
-    weight: Array  # their sum
-    rows: Array  # their number
+    weight: Array  # the sum of the rows' weights
+    rows: Array  # the number of rows
 
 
 class LeftOut(NamedTuple):
@@ -35,6 +35,7 @@ class LeftOut(NamedTuple):
 
 
 def padded_places(places: Array) -> Array:
+    """A copy in which zeros fill each row up to whole vectors."""
     count, axes = places.shape
     width = -(-axes // WIDTH) * WIDTH
     padded = aligned_zeros(count * width).reshape(count, width)
@@ -45,23 +46,34 @@ def padded_places(places: Array) -> Array:
 class Cloud:
     def __init__(self, places: Array, y: Array, weight: Array) -> None:
         """`places` is (rows, axes). Rows of weight zero belong to no point."""
-        self.places, self.y, self.weight, self.axes = places, y, weight, places.shape[1]
+        self.places = places
+        self.y = y
+        self.weight = weight
+        self.axes = places.shape[1]
+
+        # Sorting brings the rows of one place together.
         rows = np.flatnonzero(weight)
-        order, first = sort_rows((places[rows, axis] for axis in range(self.axes)), len(rows))
+        order, starts_run = sort_rows((places[rows, axis] for axis in range(self.axes)), len(rows))
         rows = rows[order]
-        distinct = places.take(rows[first], axis=0)
+        run_places = places.take(rows[starts_run], axis=0)
+
+        # The tree numbers those runs in an order of its own.
         self.tree: Tree
-        self.tree, arrangement = plant(distinct)
-        position = np.empty_like(arrangement)
-        position[arrangement] = np.arange(len(distinct))
-        points = position[first.cumsum() - 1]
+        self.tree, run_of_point = plant(run_places)
+        point_of_run = np.empty_like(run_of_point)
+        point_of_run[run_of_point] = np.arange(len(run_places))
+        points = point_of_run[starts_run.cumsum() - 1]
         self.point_of_row = np.full(len(weight), -1)
         self.point_of_row[rows] = points
-        total = np.bincount(points, weight[rows])
-        share = weight[rows] / total[points]
-        means = np.array([np.bincount(points, share * output[rows]) for output in y])
-        place = padded_places(distinct.take(arrangement, axis=0))
-        self.points = Points(place, means, total, np.bincount(points))
+
+        point_weight = np.bincount(points, weight[rows])
+        share_of_point = weight[rows] / point_weight[points]
+        self.points = Points(
+            place=padded_places(run_places.take(run_of_point, axis=0)),
+            y=np.array([np.bincount(points, share_of_point * output[rows]) for output in y]),
+            weight=point_weight,
+            rows=np.bincount(points),
+        )
 
     def left_out(self, rows: Array) -> LeftOut:
         return LeftOut(self.point_of_row[rows], self.weight[rows], self.y.take(rows, axis=1))

@@ -2,6 +2,9 @@
 
 Weights are taken relative to the nearest point so far, so they cannot underflow. A box is skipped
 if all its weight, put at its nearest edge, fits in what is left of an error budget.
+
+A point's *exponent* is minus the logarithm of its kernel, so its relative kernel is
+exp(base - exponent), where `base` is the exponent of the nearest point so far.
 """
 
 import numpy as np
@@ -21,15 +24,21 @@ from pliant._runtime.jit import inlined, kernel, signed, unsigned
 from pliant._runtime.lanes import ROUGH, WIDTH, Lanes, aligned_zeros, exp, load, spread, store
 from pliant._runtime.records import Array
 
-_SHARE = 0.1  # of the remaining budget that one skipped box may take
-_ABSENT = 1e200  # a squared distance that takes a point out of its leaf
-_STEPS = 4
-_POWERS = np.exp(-np.arange(1024) / _STEPS)
+_BUDGET_PER_BOX = 0.1  # of what remains, so that the first boxes leave some for the many to come
+_ABSENT = 1e200  # a squared distance or exponent so large that its point or box counts for nothing
+_MAX_REAL_EXPONENT = 1e90  # above any row's, and below those of dropped and unused boxes
+_MAX_LOG_BOUND = 600.0  # keeps a box's bound on its weight from overflowing
+_LEAST_REMAINDER = 1e-12  # of a point's weight; if taking out a row leaves less, that is rounding
+
+# A table of e ** -x. Steps of a quarter overstate it by at most 28%, and it ends at about
+# e ** -256, far below any tolerance.
+_DECAY_STEPS = 4
+_DECAYS = np.exp(-np.arange(1024) / _DECAY_STEPS)
 
 
 @inlined
 def _exponents(squares: Lanes, rate: float, gaussian: bool) -> Lanes:
-    """Minus the logarithm of the kernel."""
+    """From squared distances."""
     return squares * (rate * rate) if gaussian else lanes.sqrt(squares) * rate
 
 
@@ -41,13 +50,56 @@ def _exponent(square: float, rate: float, gaussian: bool) -> float:
 @inlined
 def _decay(x: float) -> float:
     """A cheap upper bound of e ** -x, for positive x."""
-    return _POWERS[unsigned(min(_STEPS * x, len(_POWERS) - 1.0))]
+    return _DECAYS[unsigned(min(_DECAY_STEPS * x, len(_DECAYS) - 1.0))]
 
 
 @inlined
-def _weighted(near: tuple[Lanes, ...], values: Array, at: int) -> Lanes:
-    front = near[0] * load(values, at) + near[1] * load(values, at + WIDTH)
-    return front + near[2] * load(values, at + 2 * WIDTH) + near[3] * load(values, at + 3 * WIDTH)
+def _allowance(tolerance: float, total: float, skipped: float) -> float:
+    """The most weight that one more skipped box may have."""
+    return (tolerance * total - skipped) * _BUDGET_PER_BOX
+
+
+@inlined
+def _drop_light_boxes(
+    exponents: Lanes, box_weights: Lanes, base: float, allowance: float
+) -> tuple[Lanes, float]:
+    """A group's exponents with the negligible boxes absent, and a bound on the weight of those."""
+    bounds = exp(lanes.minimum(base - exponents, _MAX_LOG_BOUND), ROUGH) * box_weights
+    is_light = lanes.at_most(bounds, allowance)  # ones and zeros, as lanes cannot branch
+    return exponents + is_light * _ABSENT, lanes.total(is_light * bounds)
+
+
+@inlined
+def _leaf_kernels(squares: Array, base: float, rate: float, gaussian: bool) -> tuple[Lanes, ...]:
+    """The relative kernels of a leaf's points, as four vectors."""
+    # Written out, so that the four long chains of dependent steps interleave.
+    a = base - _exponents(load(squares, 0), rate, gaussian)
+    b = base - _exponents(load(squares, WIDTH), rate, gaussian)
+    c = base - _exponents(load(squares, 2 * WIDTH), rate, gaussian)
+    d = base - _exponents(load(squares, 3 * WIDTH), rate, gaussian)
+    return exp(a, ROUGH), exp(b, ROUGH), exp(c, ROUGH), exp(d, ROUGH)
+
+
+@inlined
+def _leaf_sum(kernels: tuple[Lanes, ...], values: Array, at: int) -> Lanes:
+    """Lane by lane, the sum of the kernels times the leaf's `values`, which start `at`."""
+    a, b, c, d = kernels
+    front = a * load(values, at) + b * load(values, at + WIDTH)
+    return front + c * load(values, at + 2 * WIDTH) + d * load(values, at + 3 * WIDTH)
+
+
+@inlined
+def _add_targets(kernels: tuple[Lanes, ...], targets: Array, first: int, sums: Array) -> None:
+    outputs, stride = targets.shape
+    for output in range(outputs):
+        part = _leaf_sum(kernels, targets, output * stride + first)
+        store(sums, output * WIDTH, load(sums, output * WIDTH) + part)
+
+
+@inlined
+def _rescale(sums: Array, outputs: int, factor: Lanes) -> None:
+    for output in range(outputs):
+        store(sums, output * WIDTH, load(sums, output * WIDTH) * factor)
 
 
 @kernel
@@ -69,74 +121,84 @@ def node_means(
     times the total.
     """
     leaves, boxes, children, _ = tree
-    outputs, stride = targets.shape
-    means, log_totals = np.empty((outputs, len(nodes))), np.empty(len(nodes))
-    stack, stack_keys = np.empty(STACK, np.int64), np.empty(STACK)
-    scratch, sums = aligned_zeros(LEAF), aligned_zeros(outputs * WIDTH)
+    outputs = len(targets)
+    means = np.empty((outputs, len(nodes)))
+    log_totals = np.empty(len(nodes))
+    stack, stack_exponents = np.empty(STACK, np.int64), np.empty(STACK)
+    scratch = aligned_zeros(LEAF)
+    target_sums = aligned_zeros(outputs * WIDTH)
+    # The state of the walk is in plain variables, so that it can stay in registers.
     for node in range(len(nodes)):
         for output in range(outputs):
-            store(sums, output * WIDTH, spread(0.0))
-        own, own_weight, own_square = left_out.point[node], 0.0, _ABSENT
-        mass, total, skipped = spread(0.0), 0.0, 0.0
-        base, base_square, depth, child = np.inf, np.inf, signed(0), len(boxes) - 1
+            store(target_sums, output * WIDTH, spread(0.0))
+        weight_sums = spread(0.0)
+        total = 0.0  # of `weight_sums`; it may lag, which only makes the budget stricter
+        skipped = 0.0
+        base = base_square = np.inf
+        # The point that holds the left-out row is added at the end, without that row.
+        own = left_out.point[node]
+        own_weight, own_square = 0.0, _ABSENT
+        depth = signed(0)
+        child = len(boxes) - 1  # the root
         while True:
-            if child >= 0:
-                total = lanes.total(mass)
-                keys = _exponents(box_squares(boxes, child, nodes, node), rate, gaussian)
-                if total:  # drop at once the boxes that matter least
-                    bounds = exp(lanes.minimum(base - keys, 600.0), ROUGH)
-                    bounds *= load(box_weights, child * WIDTH)
-                    small = lanes.at_most(bounds, (tolerance * total - skipped) * _SHARE)
-                    skipped, keys = skipped + lanes.total(small * bounds), keys + small * _ABSENT
-                store(scratch, 0, keys)
-                below, depth = depth, push_boxes(stack, stack_keys, depth, child, scratch, 1e90)
-                if not total or lanes.least(keys) < base:  # sorting pays only near the node
-                    least_on_top(stack, stack_keys, below, depth)
+            if child >= 0:  # a group of boxes
+                total = lanes.total(weight_sums)
+                exponents = _exponents(box_squares(boxes, child, nodes, node), rate, gaussian)
+                if total:
+                    allowance = _allowance(tolerance, total, skipped)
+                    group_weights = load(box_weights, child * WIDTH)
+                    exponents, lost = _drop_light_boxes(exponents, group_weights, base, allowance)
+                    skipped += lost
+                store(scratch, 0, exponents)
+                below = depth
+                depth = push_boxes(
+                    stack, stack_exponents, depth, child, scratch, _MAX_REAL_EXPONENT
+                )
+                if not total or lanes.least(exponents) < base:  # sorting pays only near the node
+                    least_on_top(stack, stack_exponents, below, depth)
             else:
-                first = ~child * LEAF
-                least = leaf_squares(leaves, ~child, nodes, node, scratch)
-                if first <= own < first + LEAF:  # its point is added at the end, without the row
-                    if weights[own] - left_out.weight[node] > 1e-12 * weights[own]:
-                        own_weight = weights[own] - left_out.weight[node]
-                        own_square = scratch[own - first]
+                leaf = ~child
+                first = leaf * LEAF
+                least = leaf_squares(leaves, leaf, nodes, node, scratch)
+                if first <= own < first + LEAF:
+                    remainder = weights[own] - left_out.weight[node]
+                    if remainder > _LEAST_REMAINDER * weights[own]:
+                        own_weight, own_square = remainder, scratch[own - first]
                     scratch[own - first] = _ABSENT
                     least = min(scratch.min(), own_square)
-                if least < base_square:
-                    base_square, old_base, base = least, base, _exponent(least, rate, gaussian)
+                if least < base_square:  # a nearer point: make all sums relative to it
+                    old_base = base
+                    base, base_square = _exponent(least, rate, gaussian), least
                     shrink = exp(spread(base - old_base))
-                    mass, skipped = mass * shrink, skipped * lanes.least(shrink)
+                    weight_sums *= shrink
+                    skipped *= lanes.least(shrink)
                     total = 0.0
-                    for output in range(outputs):
-                        store(sums, output * WIDTH, load(sums, output * WIDTH) * shrink)
-                # Written out, so that the four long chains of dependent steps interleave.
-                a = base - _exponents(load(scratch, 0), rate, gaussian)
-                b = base - _exponents(load(scratch, WIDTH), rate, gaussian)
-                c = base - _exponents(load(scratch, 2 * WIDTH), rate, gaussian)
-                d = base - _exponents(load(scratch, 3 * WIDTH), rate, gaussian)
-                near = exp(a, ROUGH), exp(b, ROUGH), exp(c, ROUGH), exp(d, ROUGH)
-                mass += _weighted(near, weights, first)
-                for output in range(outputs):
-                    part = _weighted(near, targets, output * stride + first)
-                    store(sums, output * WIDTH, load(sums, output * WIDTH) + part)
-                if not total:  # otherwise an older, smaller total will do, and costs no wait
-                    total = lanes.total(mass)
-            while depth and stack_keys[depth - 1] > base:
-                bound = box_weights[stack[depth - 1]] * _decay(stack_keys[depth - 1] - base)
-                if bound > (tolerance * total - skipped) * _SHARE:
+                    _rescale(target_sums, outputs, shrink)
+                kernels = _leaf_kernels(scratch, base, rate, gaussian)
+                weight_sums += _leaf_sum(kernels, weights, first)
+                _add_targets(kernels, targets, first, target_sums)
+                if not total:  # otherwise the next test need not wait for this leaf's sum
+                    total = lanes.total(weight_sums)
+
+            # Skip the waiting boxes that have become negligible, and enter the next.
+            while depth and stack_exponents[depth - 1] > base:
+                bound = box_weights[stack[depth - 1]] * _decay(stack_exponents[depth - 1] - base)
+                if bound > _allowance(tolerance, total, skipped):
                     break
-                skipped, depth = skipped + bound, depth - 1
+                skipped += bound
+                depth -= 1
             if not depth:
                 break
             depth -= 1
             child = children[stack[depth]]
 
-        own_factor = np.exp(base - _exponent(own_square, rate, gaussian)) if own_weight else 0.0
-        total = lanes.total(mass) + own_factor * own_weight
+        own_kernel = np.exp(base - _exponent(own_square, rate, gaussian)) if own_weight else 0.0
+        total = lanes.total(weight_sums) + own_kernel * own_weight
         for output in range(outputs):
-            weighted = lanes.total(load(sums, output * WIDTH))
+            target_sum = lanes.total(load(target_sums, output * WIDTH))
             if own_weight:
                 removed = left_out.weight[node] * left_out.y[output, node]
-                weighted += own_factor * (targets[output, own] - removed)
-            means[output, node] = weighted / total
+                target_sum += own_kernel * (targets[output, own] - removed)
+            means[output, node] = target_sum / total
         log_totals[node] = np.log(total) - base
     return means, log_totals
