@@ -7,8 +7,9 @@ from sklearn.base import clone
 
 from pliant import FuzzyLocalRegressor, MeshKernelRegressor
 from pliant._data.sample import make_sample
-from pliant._local.embedding import candidate_axes
-from pliant._local.scaling import _Learner
+from pliant._local.candidate_axes import candidate_axes
+from pliant._local.scale_objective import LeaveOneOutError
+from pliant._local.scaling import starting_parameters
 
 BOTH = pytest.mark.parametrize("kind", [FuzzyLocalRegressor, MeshKernelRegressor])
 KERNEL = {"n_neighbors": 6, "fuzziness": 2.0, "softening": 0.0, "alpha": 0.01, "scaling": "none"}
@@ -93,16 +94,16 @@ def test_constant_columns_gaps_and_far_queries(kind, scaling):
 def test_the_learning_gradient_matches_finite_differences(linear):
     X, y = friedman(200)
     sample = make_sample(X.T**2, np.array([y, X[:, 0]]), np.linspace(1, 2, 200))
-    learner = _Learner(
-        sample, candidate_axes(sample, np.zeros(5, int)), np.linspace(0.5, 1, 5), linear
-    )
-    theta, queries = learner.theta, np.arange(60)
-    lists = learner._lists(theta, queries)
+    axes = candidate_axes(sample, np.zeros(5, int))
+    objective = LeaveOneOutError(sample, axes, linear)
+    start = starting_parameters(sample, axes, np.linspace(0.5, 1, 5))
+    queries = np.arange(60)
+    lists = objective.neighbour_lists(start, queries)
 
-    def loss(point):
-        return np.log(learner._gradient(point, queries, lists)[0].sum())
+    def loss(vector):
+        return np.log(objective.error_and_gradient(start.with_values(vector), queries, lists)[0])
 
-    expected = [
-        (loss(theta + step) - loss(theta - step)) / 2e-5 for step in 1e-5 * np.eye(len(theta))
-    ]
-    np.testing.assert_allclose(learner._gradient(theta, queries, lists)[1], expected, atol=1e-5)
+    at = start.to_vector()
+    expected = [(loss(at + step) - loss(at - step)) / 2e-5 for step in 1e-5 * np.eye(len(at))]
+    _, gradient = objective.error_and_gradient(start, queries, lists)
+    np.testing.assert_allclose(gradient.to_vector(), expected, atol=1e-5)

@@ -13,86 +13,140 @@ from pliant._local.plane import (
     LEAST_RIDGE,
     Plane,
     apply_power,
-    explain_plane,
+    differentiate_plane,
     fit_plane,
     make_plane,
     plane_value,
     set_offset,
 )
 from pliant._local.tree import TIE, Neighbours
-from pliant._runtime.jit import inlined, kernel
+from pliant._runtime.jit import inlined, kernel, unsigned
 from pliant._runtime.lanes import aligned_zeros, padded
 from pliant._runtime.records import Array
 
 _SAME_PLACE = 1e-28  # a squared distance that is only rounding
+_LEAST_REMAINDER = 1e-12  # of a point's weight, lest taking out a row cancel it to nothing
 
 
 class Weighting(NamedTuple):
     neighbours: int
-    power: float
-    softening: float
+    power: float  # q
+    softening: float  # the share of the squared radius that is added to each squared distance
     alpha: float  # infinite for a local mean
 
 
 @inlined
-def _weigh(
+def _usable_rows(rows: int, holds_left_out: bool) -> int:
+    """How many of a point's rows a query may use."""
+    return rows - 1 if holds_left_out else rows
+
+
+@inlined
+def _squared_radius(rows: Array, found: Neighbours, query: int, own: int, k: int) -> float:
+    """The squared distance to the k-th nearest row, or to the last if there are fewer."""
+    seen, square = 0, 0.0
+    for i in range(unsigned(found.start[query]), unsigned(found.start[query + 1])):
+        point = found.point[i]
+        seen += _usable_rows(rows[unsigned(point)], point == own)
+        square = found.square[i]
+        if seen >= k:
+            break
+    return square
+
+
+@inlined
+def _gather(
     points: Points,
     found: Neighbours,
     origins: Array,
     left_out: LeftOut,
     query: int,
-    weighting: Weighting,
+    k: int,
+    squared_radius: float,
     plane: Plane,
     source: Array,
-    ratio: Array,
-) -> tuple[int, float]:
-    """Fill `plane` with a query's neighbourhood. Returns its size and its squared radius.
+) -> int:
+    """Fill `plane` with the points within a query's radius, and return their number.
 
-    `source` gets each member's position in `found`.
+    `source` gets the index in `found` of each.
     """
-    own, first, stop = left_out.point[query], found.start[query], found.start[query + 1]
-    rows, radius = 0, 0.0
-    for i in range(first, stop):
-        rows, radius = rows + points.rows[found.point[i]] - (found.point[i] == own), found.square[i]
-        if rows >= weighting.neighbours:
-            break
-
-    count = inside = rows_inside = rows_tied = 0
-    for i in range(first, stop):
+    own = left_out.point[query]
+    count = points_inside = rows_inside = rows_tied = 0
+    for i in range(found.start[query], found.start[query + 1]):
         point = found.point[i]
-        if found.square[i] > radius * (1.0 + TIE):
+        if found.square[i] > squared_radius * (1.0 + TIE):
             break
-        rows, weight = points.rows[point] - (point == own), points.weight[point]
+        rows = _usable_rows(points.rows[point], point == own)
         if not rows:
             continue
+        weight = points.weight[point]
         for output in range(len(plane.y)):
             plane.y[output, count] = points.y[output, point]
-        if point == own:
-            weight = max(weight - left_out.weight[query], 1e-12 * weight)
+        if point == own:  # take the query's row out of the point's weight and mean
+            weight = max(weight - left_out.weight[query], _LEAST_REMAINDER * weight)
             for output in range(len(plane.y)):
                 excess = points.y[output, point] - left_out.y[output, query]
                 plane.y[output, count] += excess * left_out.weight[query] / weight
         set_offset(plane.offset, count, points.place, point, origins, query)
-        plane.weight[count], source[count] = weight, i
+        plane.weight[count] = weight
+        source[count] = i
         count += 1
-        if found.square[i] * (1.0 + TIE) < radius:
-            inside, rows_inside = count, rows_inside + rows
+        if found.square[i] * (1.0 + TIE) < squared_radius:
+            points_inside = count
+            rows_inside += rows
         else:
             rows_tied += rows
 
-    share = min(1.0, (weighting.neighbours - rows_inside) / rows_tied)
-    floor = weighting.softening * radius
-    least = found.square[source[0]] + floor
-    for i in range(count):
-        softened = found.square[source[i]] + floor
-        plane.weight[i] *= 1.0 if i < inside else share
-        if least > _SAME_PLACE:
-            ratio[i] = softened / least
-        elif weighting.power:  # the kernel is infinite at the query, so only rows there count
-            plane.weight[i] *= softened <= _SAME_PLACE
+    # The rows tied at the radius divide among them what is left of the k.
+    tied_share = min(1.0, (k - rows_inside) / rows_tied)
+    for i in range(points_inside, count):
+        plane.weight[i] *= tied_share
+    return count
+
+
+@inlined
+def _apply_kernel(
+    weight: Array,
+    squares: Array,
+    source: Array,
+    count: int,
+    added: float,
+    power: float,
+    scratch: Array,
+) -> None:
+    """Multiply each weight by the kernel, with `added` to soften each squared distance."""
+    least = squares[source[0]] + added
     if least > _SAME_PLACE:
-        apply_power(plane.weight, ratio, count, -weighting.power / 2)
-    return count, radius
+        for i in range(count):  # relative to the nearest, so that the power cannot overflow
+            scratch[i] = (squares[unsigned(source[i])] + added) / least
+        apply_power(weight, scratch, count, -power / 2)
+    elif power:  # the kernel is infinite at the query, so only rows there count
+        for i in range(count):
+            if squares[source[i]] + added > _SAME_PLACE:
+                weight[i] = 0.0
+
+
+@inlined
+def _differentiate_kernel(
+    d_log_weight: Array,
+    d_log_ridge: float,
+    squares: Array,
+    source: Array,
+    count: int,
+    squared_radius: float,
+    weighting: Weighting,
+    d_square: Array,
+) -> None:
+    """Write the prediction's derivative with respect to each neighbour's squared distance."""
+    d_squared_radius = d_log_ridge / squared_radius  # the ridge is proportional to it
+    for i in range(count):
+        softened = squares[source[i]] + weighting.softening * squared_radius
+        if softened > _SAME_PLACE:
+            d_square[i] = -d_log_weight[i] * weighting.power / 2 / softened
+        else:
+            d_square[i] = 0.0
+        d_squared_radius += d_square[i] * weighting.softening
+    d_square[count - 1] += d_squared_radius  # the last neighbour sets the radius
 
 
 @kernel
@@ -111,33 +165,51 @@ def fit_queries(
     Unless they are empty, `slopes` (outputs, queries, axes) gets the predictions' derivatives, and
     `leverages` the weight in its prediction of each point in `found`.
     """
-    queries, axes, outputs, longest = len(origins), len(firmness), len(points.y), 1
+    queries, axes, outputs = len(origins), len(firmness), len(points.y)
+    k = weighting.neighbours
+    longest = 1
     for query in range(queries):
         longest = max(longest, found.start[query + 1] - found.start[query])
-    plane, predictions = make_plane(longest, firmness, outputs), np.empty((outputs, queries))
-    source, ratio = np.empty(longest, np.int64), aligned_zeros(padded(longest))
+    plane = make_plane(longest, firmness, outputs)
+    source = np.empty(longest, np.int64)
+    scratch = aligned_zeros(padded(longest))
+    d_square = np.empty(longest)
+    predictions = np.empty((outputs, queries))
+
     for query in range(queries):
-        count, radius = _weigh(
-            points, found, origins, left_out, query, weighting, plane, source, ratio
-        )
-        ridge = max(weighting.alpha, LEAST_RIDGE) * radius if radius > _SAME_PLACE else np.inf
+        squared_radius = _squared_radius(points.rows, found, query, left_out.point[query], k)
+        count = _gather(points, found, origins, left_out, query, k, squared_radius, plane, source)
+        added = weighting.softening * squared_radius
+        _apply_kernel(plane.weight, found.square, source, count, added, weighting.power, scratch)
+
+        # Neighbours that all lie on the query give a mean, and no slope.
+        has_extent = squared_radius > _SAME_PLACE
+        ridge = max(weighting.alpha, LEAST_RIDGE) * squared_radius if has_extent else np.inf
         fit_plane(plane, count, axes, ridge)
         for output in range(outputs):
             predictions[output, query] = plane_value(plane, count, output)
-        for i in range(count if len(leverages) else 0):
-            leverages[source[i]] = plane.leverage[i]
-        for output in range(len(slopes) if radius > _SAME_PLACE else 0):
-            # The plane's own slope, and the effect of the weights and ridge moving with the query.
-            of_radius = explain_plane(plane, count, axes, ridge, output) / radius
+        if len(leverages):
             for i in range(count):
-                softened = found.square[source[i]] + weighting.softening * radius
-                ratio[i] = -plane.spare[i] * weighting.power / 2 / max(softened, _SAME_PLACE)
-                ratio[i] *= softened > _SAME_PLACE
-                of_radius += ratio[i] * weighting.softening
-            ratio[count - 1] += of_radius
+                leverages[source[i]] = plane.leverage[i]
+        if not has_extent:
+            continue
+
+        for output in range(len(slopes)):
+            d_log_ridge = differentiate_plane(plane, count, axes, ridge, output)
+            _differentiate_kernel(
+                plane.d_log_weight,
+                d_log_ridge,
+                found.square,
+                source,
+                count,
+                squared_radius,
+                weighting,
+                d_square,
+            )
+            # The plane's own slope, and the effect of every distance changing as the query moves.
             for axis in range(axes):
                 slope = plane.slope[axis]
                 for i in range(count):
-                    slope -= 2.0 * ratio[i] * (plane.offset[i, axis] + plane.mean[axis])
+                    slope -= 2.0 * d_square[i] * (plane.offset[i, axis] + plane.mean[axis])
                 slopes[output, query, axis] = slope
     return predictions
