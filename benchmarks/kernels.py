@@ -7,11 +7,12 @@ from common import Table, friedman, seconds
 from pliant import MeshKernelRegressor
 from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
+from pliant._families.squared_error import SquaredError
 from pliant._local import node_sums, tree
 from pliant._mars import sums
 from pliant._mars.forward import grow
-from pliant._mars.grid import make_block, survey
 from pliant._mars.growth import Growth
+from pliant._mars.layout import make_block, survey
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, spread, store, total
 
 ROUNDS = 10**6
@@ -62,7 +63,7 @@ def is_vectorised(kernel):
 def forward_pass(rows=30_000, partners=24):
     X, y = friedman(rows)
     samples = LocalRows([make_sample(X.T, y[None], None)])
-    layout = survey(samples, np.zeros(10, dtype=int), bounded=True)
+    layout = survey(samples, np.zeros(10, dtype=int), SquaredError(), bounded=True)
     blocks = samples.derive(make_block, layout)
     terms = grow(blocks, layout, Growth(2, partners, 3.0)).terms
     time = seconds(

@@ -58,6 +58,29 @@ def test_frames_with_text_gaps_weights_and_levels_in_one_partition(client, model
     assert schema == model.state.schema
 
 
+@pytest.mark.parametrize(
+    ("model", "target"),
+    [
+        (MARSRegressor(loss="huber", max_terms=7), lambda y: y + 100 * (y.index % 50 == 0)),
+        (MARSRegressor(loss="poisson", max_terms=7), lambda y: y.abs().round()),
+        (CDMARSRegressor(loss="poisson", max_terms=5, max_degree=1, cv=2, alpha=0), np.abs),
+        (MARSClassifier(max_terms=7), lambda y: y > 8),
+        (MARSClassifier(max_terms=7), lambda y: np.array(["a", "bb", "c"])[np.digitize(y, [6, 9])]),
+    ],
+    ids=["huber", "poisson", "cd-poisson", "two classes", "three classes"],
+)
+def test_every_family_gives_the_model_that_it_gives_in_memory(client, model, target):
+    X, y = mixed(3000, noise=1)
+    X = X[["size", "colour", "sealed"]].round()  # few values, so that both have the same knots
+    frame = X.assign(y=target(y)).sort_values("y", ignore_index=True)
+    lazy = partitioned(frame, [5, 5, 2000])
+    answer = getattr(model, "predict_proba", model.predict)
+    model.fit(lazy[list(X)], lazy.y)
+    found = answer(X)
+    model.fit(frame[list(X)], frame.y)
+    np.testing.assert_allclose(found, answer(X), atol=1e-4)
+
+
 def test_a_lost_worker_changes_the_time_but_not_the_model(client):
     X = da.random.default_rng(0).random((ROWS, 3), chunks=(5000, 3))
     y = da.sin(5 * X[:, 0]) * X[:, 1]
@@ -106,12 +129,12 @@ def test_a_model_is_one_task_however_many_parts_use_it():
 def test_what_cannot_run_on_the_workers_is_refused(client):
     X, y = map(da.from_array, friedman(50))
     for attempt, words in (
-        (lambda: MARSRegressor(loss="huber").fit(X, y), "in memory"),
+        (lambda: MARSRegressor(loss="poisson").fit(X, -y), "negative"),
         (lambda: MARSRegressor().fit(X, y.compute()), "must be one too"),
         (lambda: MARSRegressor().fit(X / 0, y), "infinity"),
         (lambda: CDMARSRegressor().fit(X, y, groups=y), "groups"),
         (lambda: AutoRegressor().fit(X, y), "Dask"),
-        (lambda: MARSClassifier().fit(X, y > 9), "Dask"),
+        (lambda: MARSClassifier().fit(X, y > 99), "one class"),
     ):
         with pytest.raises(ValueError, match=words):
             attempt()

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 
@@ -72,3 +74,39 @@ def test_an_interrupt_stops_the_helpers_too():
     with threads.using(2), pytest.raises(KeyboardInterrupt):
         threads.run_each(work, range(2))
     assert stopped.wait(30)
+
+
+def test_no_setting_of_jobs_is_one_thread():
+    with threads.using(None):
+        names = threads.run_each(lambda _: time.sleep(0.01) or threading.get_ident(), range(8))
+    assert set(names) == {threading.get_ident()}
+
+
+def test_a_thread_that_has_finished_its_share_helps_with_nested_work():
+    both_inside = threading.Barrier(2, timeout=30)
+
+    def work(item):
+        if item == 0:
+            return []
+        time.sleep(0.2)  # by then the other thread has nothing left to do
+        return threads.run_each(lambda _: both_inside.wait(), range(2))
+
+    with threads.using(2):
+        assert sorted(threads.run_each(work, range(2))[1]) == [0, 1]
+
+
+OUTLIVING = """
+import threading, numpy as np, pliant
+x = np.random.default_rng(0).random((5000, 2))
+model = pliant.FuzzyLocalRegressor(n_jobs=2).fit(x[:200], x[:200, 0])
+expected = model.predict(x)
+def serve():
+    threading.main_thread().join()
+    print((model.predict(x) == expected).all())
+threading.Thread(target=serve).start()
+"""
+
+
+def test_a_thread_that_outlives_the_main_one_can_predict():
+    result = subprocess.run([sys.executable, "-c", OUTLIVING], capture_output=True, text=True)
+    assert result.stdout == "True\n", result.stderr

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pliant import _estimators
+
 if TYPE_CHECKING:
     from pliant._estimators.auto import AutoRegressor
     from pliant._estimators.cd_mars import CDMARSRegressor
@@ -23,22 +25,13 @@ __all__ = [
     "save",
 ]
 
-# Imported on first use, so that `pliant --help` does not wait for Numba and scikit-learn.
-_HOMES = {
-    "AutoRegressor": "_estimators.auto",
-    "CDMARSRegressor": "_estimators.cd_mars",
-    "FuzzyLocalRegressor": "_estimators.fuzzy",
-    "MARSClassifier": "_estimators.classifier",
-    "MARSRegressor": "_estimators.mars",
-    "MeshKernelRegressor": "_estimators.mesh",
-    "load": "_storage.model_file",
-    "save": "_storage.model_file",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"pliant.{_HOMES[name]}"), name)
+    """Imported on first use, so that `pliant --help` does not wait for Numba and scikit-learn."""
+    if name in _estimators.MODULES:
+        return _estimators.estimator_class(name)
+    if name in ("load", "save"):
+        return getattr(import_module("pliant._storage.model_file"), name)
     if name in ("metrics", "plots"):
         return import_module(f"pliant.{name}")
     if name == "__version__":

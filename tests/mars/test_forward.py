@@ -9,20 +9,22 @@ from hypothesis import strategies as st
 from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
 from pliant._data.schema import describe
+from pliant._families.squared_error import SquaredError
+from pliant._mars.criteria import criterion_values
+from pliant._mars.evaluation import values_of
 from pliant._mars.forward import grow
-from pliant._mars.grid import make_block, survey
 from pliant._mars.growth import Growth
 from pliant._mars.lasso import Standardised
-from pliant._mars.model import basis_of
-from pliant._mars.prune import criterion_values, prune
+from pliant._mars.layout import make_block, survey
+from pliant._mars.prune import prune
 from pliant._mars.sums import FIRST, SQUARE, UNDER, UP_TO, sum_node
-from pliant._mars.terms import BELOW
+from pliant._mars.terms import HINGES
 
 
 def forward(X, y, growth, weight=None):
     schema, x = describe(X)
     samples = LocalRows([make_sample(x, np.atleast_2d(np.asarray(y).T), weight)])
-    layout = survey(samples, schema.level_counts, bounded=True)
+    layout = survey(samples, schema.level_counts, SquaredError(), bounded=True)
     rows = samples.derive(make_block, layout)
     return grow(rows, layout, growth), rows.blocks[0], layout
 
@@ -82,7 +84,7 @@ def test_the_same_terms_as_an_exhaustive_search(seed, degree, outputs):
     assert {
         (j, t)
         for j, t, kind in list(zip(terms.input, terms.knot, terms.kind, strict=True))[1:]
-        if kind <= BELOW
+        if kind in HINGES
     } == knots
     assert prune(basis).rss[-1] == pytest.approx(rss)
 
@@ -91,7 +93,7 @@ def test_sums_equal_plain_products():
     X, y = mixed(2000)
     basis, block, layout = forward(X, y, Growth(2, 15, 3.0), np.linspace(0.5, 1, 2000))
     grid, nodes = layout.grid, np.arange(len(basis.terms.parent))
-    columns = np.vstack([basis_of(basis.terms, nodes, block.x), block.y])
+    columns = np.vstack([values_of(basis.terms, nodes, block.x), block.y])
     gram, sums, own = sum_node(block, grid, basis.terms, 3, np.arange(len(columns)), True)
     weighted, active = block.weight * columns[3], columns[3] != 0
     np.testing.assert_allclose(gram, columns @ weighted, atol=1e-9)
@@ -110,7 +112,7 @@ def test_sums_equal_plain_products():
 @pytest.fixture(scope="module")
 def grown():
     basis, block, _ = forward(*friedman(300), Growth(2, 17, 3.0))
-    return basis, basis_of(basis.terms, basis.span.nodes, block.x), block
+    return basis, values_of(basis.terms, basis.nodes, block.x), block
 
 
 def test_pruning_always_drops_the_term_missed_least(grown):
@@ -134,7 +136,7 @@ def test_criteria_equal_their_definitions(grown, size):
     variance = np.mean((y - B @ np.linalg.lstsq(B, y)[0]) ** 2)
     misfit, terms = n * np.log(2 * np.pi * variance) + n, basis.terms
     hinges = [
-        a for node in basis.span.nodes[kept] for a in terms.lineage(node) if terms.kind[a] <= BELOW
+        a for node in basis.nodes[kept] for a in terms.lineage(node) if terms.kind[a] in HINGES
     ]
     k = size + len({(terms.input[a], terms.knot[a]) for a in hinges}) + 1
     sigma = np.zeros((size + 1, size + 1))
@@ -155,10 +157,10 @@ def test_criteria_equal_their_definitions(grown, size):
 @pytest.mark.parametrize("alpha", [0.0, 1e-4, 3e-3, 0.05, 2.0])
 def test_the_lasso_meets_its_optimality_conditions(grown, alpha):
     basis, columns, block = grown
-    coef = Standardised(basis).coefficients(np.arange(basis.size), alpha)[:, 0]
+    coef = Standardised.of_basis(basis).coefficients(np.arange(basis.size), alpha)[:, 0]
     residual = block.y[0] - coef @ columns
-    pull = columns[1:] @ residual / (300 * columns[1:].std(axis=1) * block.y.std())
+    correlations = columns[1:] @ residual / (300 * columns[1:].std(axis=1) * block.y.std())
     active = coef[1:] != 0
     assert residual.mean() == pytest.approx(0, abs=1e-10)
-    np.testing.assert_allclose(pull[active], alpha * np.sign(coef[1:][active]), atol=1e-8)
-    assert (np.abs(pull[~active]) <= alpha + 1e-8).all()
+    np.testing.assert_allclose(correlations[active], alpha * np.sign(coef[1:][active]), atol=1e-8)
+    assert (np.abs(correlations[~active]) <= alpha + 1e-8).all()

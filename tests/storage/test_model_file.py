@@ -1,5 +1,6 @@
 import json
 import zipfile
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -7,27 +8,25 @@ import pandas as pd
 import pytest
 from answers import answers
 from generated import REGRESSORS, mixed
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 from pliant import CDMARSRegressor, MARSClassifier, MARSRegressor, load, save
-from pliant._storage import model_file
+from pliant._export.formats import FORMATS
+from pliant._storage import archive
 
 RELEASED = Path(__file__).parent / "released"
-KINDS = pytest.mark.parametrize("name", [kind.__name__ for kind in (*REGRESSORS, MARSClassifier)])
 
 
 def members(path):
-    with zipfile.ZipFile(path) as archive:
-        return json.loads(archive.read("model.json")), archive.read("arrays.bin")
+    with zipfile.ZipFile(path) as file:
+        return json.loads(file.read("model.json")), file.read("arrays.bin")
 
 
 def write(path, document, data):
-    with zipfile.ZipFile(path, "w") as archive:
-        archive.writestr("model.json", json.dumps(document))
-        archive.writestr("arrays.bin", bytes(data))
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("model.json", json.dumps(document))
+        file.writestr("arrays.bin", bytes(data))
     return path
 
 
@@ -107,16 +106,23 @@ def test_newer_oversized_and_foreign_files(tmp_path, monkeypatch):
     good = RELEASED / "1" / "MARSRegressor.pliant"
     document, data = members(good)
     with pytest.raises(ValueError, match="newer pliant"):
-        load(write(tmp_path / "new", document | {"version": 2, "state": 0}, data))
+        load(write(tmp_path / "new", document | {"version": 3, "state": 0}, data))
     with pytest.raises(ValueError, match="damaged"):
         load(write(tmp_path / "other", document | {"estimator": "load"}, data))
     for content in b"", b"a,b\n1,2\n", good.read_bytes()[:-40]:
         (tmp_path / "bad").write_bytes(content)
         with pytest.raises(ValueError, match="not a pliant model"):
             load(tmp_path / "bad")
-    monkeypatch.setattr(model_file, "MAX_MODEL_BYTES", 100)
+    monkeypatch.setattr(archive, "MAX_MODEL_BYTES", 100)
     with pytest.raises(ValueError, match="limit"):
         load(good)
+
+
+def test_every_field_is_stored_under_its_name(tmp_path):
+    save(CDMARSRegressor(cv=2).fit(*mixed(60)), tmp_path / "model")
+    fit = members(tmp_path / "model")[0]["state"]["fit"]
+    assert {"parent", "input", "kind", "knot"} <= fit["mars"]["model"]["terms"].keys()
+    assert fit["search"]["chosen"].keys() == {"alpha", "degree", "terms"}
 
 
 def leaves(node):
@@ -126,42 +132,20 @@ def leaves(node):
             yield from leaves(node[key])
 
 
-ODD_VALUES = [
-    -1,
-    0,
-    1,
-    2,
-    7,
-    2**40,
-    2**70,
-    1e308,
-    -0.5,
-    "",
-    "logit",
-    "cube",
-    "text",
-    None,
-    [],
-    {},
-    True,
-]
-ODD_NUMBERS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1e308, -1e308, 5e-324]
-ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS] + [
-    np.int64(n).tobytes() for n in (-1, 1, 3, 5, 99, 2**40)
-]
+DAMAGES = 125
+ODD_VALUES = [-1, 0, 1, 2, 7, 2**40, 2**70, 1e308, -0.5, None, [], {}, True]
+ODD_VALUES += ["", "nan", "inf", "log", "logit", "cube", "text", "date"]
+ODD_NUMBERS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1e308, -1e308, 1e160, 5e-324]
+ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS]
+ODD_WORDS += [np.int64(n).tobytes() for n in (-1, 1, 3, 5, 6, 99, 2**40)]
+SPECIMENS = [kind.__name__ for kind in (*REGRESSORS, MARSClassifier)]
+SPECIMENS += ["log_link", "smoothing", "linear_extrapolation", "blend_with_steps"]
 
 
-@KINDS
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@settings(max_examples=250)
-@given(seed=st.integers(0, 2**32))
-def test_damage_gives_a_clear_error_or_a_working_model(name, tmp_path, seed):
-    """The damage comes with a valid checksum. Run with NUMBA_BOUNDSCHECK=1, this has real teeth."""
-    (document, data), random = (
-        members(RELEASED / "1" / f"{name}.pliant"),
-        np.random.default_rng(seed),
-    )
-    places, data = list(leaves(document)), bytearray(data)
+def damaged(document, data, seed):
+    """With one value of the document, or one number of an array, replaced."""
+    random, document, data = np.random.default_rng(seed), deepcopy(document), bytearray(data)
+    places = list(leaves(document))
     if seed % 2:
         node, key = places[random.integers(len(places))]
         node[key] = ODD_VALUES[random.integers(len(ODD_VALUES))]
@@ -170,9 +154,51 @@ def test_damage_gives_a_clear_error_or_a_working_model(name, tmp_path, seed):
         array = arrays[random.integers(len(arrays))]
         at = array["offset"] + 8 * random.integers(max(np.prod(array["shape"]), 1))
         data[at : at + 8] = ODD_WORDS[random.integers(len(ODD_WORDS))]
-    try:
-        model = load(write(tmp_path / "damaged", document, data))
-        results = exercise(model, mixed(5)[0])
-    except ValueError as error:
-        results = {"error": str(error)}
-    assert results.get("error") or len(results["predictions"]) == 5
+    return document, data
+
+
+def rows_for(model):
+    """Rows that suit the model's own account of its columns, which damage may have changed."""
+    rows = {}
+    for column in model.state.schema.columns:
+        if column.kind == "text":
+            rows[column.name] = [*column.levels[:1], None, "unseen", *column.levels[-1:]]
+        elif column.kind == "date":
+            rows[column.name] = pd.to_datetime(["2023-03-01", None, "2024-06-01", "2030-01-01"])
+        else:
+            rows[column.name] = [0.5, np.nan, 8.0, -40.0]
+    return pd.DataFrame(rows)
+
+
+def assert_works(model):
+    X = rows_for(model)
+    results = [getattr(model, "predict_proba", model.predict)(X), model.predict_gradient(X)]
+    calibration = model.state.calibration
+    if calibration and calibration.ratios.size:
+        results.append(model.predict_interval(X, coverage=0.5))
+    assert all(len(result) == len(X) and np.isfinite(result).all() for result in results)
+    assert np.isfinite(model.feature_importances_).all()
+    assert type(model).__name__ in str(model.summary())
+    if hasattr(model, "export"):
+        assert all(model.export(name) for name in FORMATS)
+
+
+@pytest.mark.parametrize("name", SPECIMENS)
+@pytest.mark.parametrize("version", ["released", "present"])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_damage_is_refused_on_loading_or_leaves_a_working_model(name, version, tmp_path):
+    """The damage comes with a valid checksum. Run with NUMBA_BOUNDSCHECK=1, this has real teeth."""
+    path = RELEASED / "1" / f"{name}.pliant"
+    if version == "present":
+        save(load(path), path := tmp_path / "present")
+    document, data = members(path)
+    refusals = []
+    for seed in range(DAMAGES):
+        try:
+            model = load(write(tmp_path / "damaged", *damaged(document, data, seed)))
+        except ValueError as error:
+            refusals.append(str(error))
+        else:
+            assert_works(model)
+    assert all("damaged" in words or "newer pliant" in words for words in refusals)
+    assert 0 < len(refusals) < DAMAGES

@@ -1,17 +1,18 @@
 """Out-of-sample error: every choice that a model makes is made again inside each fold."""
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from pliant._data.folds import assign_folds, number_groups
 from pliant._data.sample import Sample, numeric_target
 from pliant._data.schema import describe
-from pliant._runtime import progress
+from pliant._holdout.cross_fit import Learner, cross_fit
+from pliant._holdout.splits import by_fold, deal, tested_rows
+from pliant._holdout.units import find_units, number_groups
 from pliant._runtime.records import Array
 from pliant._tables.training import Training
 from pliant.metrics import measures
@@ -23,9 +24,10 @@ HEADINGS = {
     "accuracy": "accuracy",
     "log_loss": "log loss",
 }
-FOLDS = 5
+FOLDS = 5  # each model sees four fifths of the rows, for five times the wait
 LARGE_TABLE = 50_000  # past this many rows, one held-out fold measures the error well enough
-_MIN_ROWS = 5
+_MIN_ROWS = FOLDS
+_MIN_FOLDS = 3  # so that each model has two units to choose its own settings on
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,47 @@ class Score:
     seconds: float  # for one fit
 
 
-def fit_on(model: Any, data: Training, rows: Array | slice = slice(None)) -> Any:
-    grouped = data.groups is not None and has_fit_parameter(model, "groups")
-    extra = {"groups": data.groups[rows].to_numpy()} if grouped else {}  # type: ignore[index]
-    return clone(model).fit(data.inputs[rows], data.target[rows], **extra)
+@dataclass(frozen=True)
+class _Frames:
+    """Rows as an estimator takes them."""
+
+    inputs: pl.DataFrame
+    target: pl.Series
+    groups: pl.Series | None
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    def take(self, rows: Array) -> "_Frames":
+        groups = None if self.groups is None else self.groups[rows]
+        return _Frames(self.inputs[rows], self.target[rows], groups)
 
 
-class Trial:
+@dataclass(frozen=True)
+class _OneClass:
+    """What is left of a classifier when its training rows have no other class."""
+
+    classes_: Array
+
+    def predict_proba(self, X: pl.DataFrame) -> Array:
+        return np.ones((len(X), 1))
+
+
+@dataclass(frozen=True)
+class _EstimatorLearner(Learner[_Frames, Any]):
+    estimator: Any
+    classify: bool
+
+    def fit(self, training: _Frames) -> Any:
+        if self.classify and training.target.n_unique() == 1:
+            return _OneClass(training.target[:1].to_numpy())
+        model = clone(self.estimator)
+        if training.groups is not None and has_fit_parameter(model, "groups"):
+            return model.fit(training.inputs, training.target, groups=training.groups.to_numpy())
+        return model.fit(training.inputs, training.target)
+
+
+class Evaluation:
     """One set of folds, on which any number of models can be scored."""
 
     def __init__(self, data: Training, *, classify: bool) -> None:
@@ -53,51 +89,41 @@ class Trial:
             y = numeric_target(data.target)[1][0]
         self.schema, self.x = describe(data.inputs)
         groups = None if data.groups is None else number_groups(data.groups.to_numpy(), len(y))
-        self.folds = assign_folds(Sample(self.x, y[None] + 0.0, np.ones(len(y))), FOLDS, groups)
-        count = self.folds.max() + 1
-        if len(y) < _MIN_ROWS or count < 3:
+        units = find_units(Sample(self.x, y[None].astype(np.float64), np.ones(len(y))), groups)
+        self._frames = _Frames(data.inputs, data.target, data.groups)
+        splits = by_fold(self._frames, deal(units, FOLDS))
+        if len(y) < _MIN_ROWS or len(splits) < _MIN_FOLDS:
             raise ValueError(
-                f"Measuring an error takes at least {_MIN_ROWS} rows, in 3 or more different "
-                f"groups or values; {data.source} has too few."
+                f"Measuring an error takes at least {_MIN_ROWS} rows, in {_MIN_FOLDS} or more "
+                f"different groups or values; {data.source} has too few."
             )
-        self.tested = 1 if len(y) > LARGE_TABLE else int(count)
-        self.rows = np.flatnonzero(self.folds < self.tested)
+        self._splits = splits[:1] if len(y) > LARGE_TABLE else splits
+        self.rows = tested_rows(self._splits)
         self.observed = y[self.rows]
 
     @property
     def method(self) -> str:
-        how = (
-            f"{self.tested}-fold cross-validation"
-            if self.tested > 1
-            else f"{len(self.rows):,} held-out rows"
-        )
+        how = f"{len(self._splits)}-fold cross-validation"
+        if len(self._splits) == 1:
+            how = f"{len(self.rows):,} held-out rows"
         return how if self.data.groups is None else f"{how}, grouped by {self.data.groups.name}"
 
-    def score(self, name: str, model: Any) -> Score:
-        shape = (len(self.folds), len(self.classes)) if self.classify else len(self.folds)
-        predictions, seconds = np.zeros(shape), []
-        with progress.stage(f"Measuring the error of {name}", self.tested) as advance:
-            for fold in range(self.tested):
-                test, start = np.flatnonzero(self.folds == fold), time.perf_counter()
-                training = np.flatnonzero(self.folds != fold)
-                if self.classify:
-                    predictions[test] = self._probabilities(model, training, test)
-                else:
-                    predictions[test] = fit_on(model, self.data, training).predict(
-                        self.data.inputs[test]
-                    )
-                seconds.append(time.perf_counter() - start)
-                advance()
-        predictions = predictions[self.rows]
-        return Score(name, predictions, self._measures(predictions), float(np.median(seconds)))
+    def fit_all_rows(self, estimator: Any) -> Any:
+        return _EstimatorLearner(estimator, classify=False).fit(self._frames)
 
-    def _probabilities(self, model: Any, training: Array, test: Array) -> Array:
-        """A rare class may be absent from the training rows; it then has probability zero."""
-        present = np.isin(self.classes, self.data.target[training].unique().to_numpy())
-        probabilities = np.tile(present + 0.0, (len(test), 1))
-        if present.sum() > 1:
-            fitted = fit_on(model, self.data, training)
-            probabilities[:, present] = fitted.predict_proba(self.data.inputs[test])
+    def score(self, name: str, estimator: Any) -> Score:
+        learner = _EstimatorLearner(estimator, self.classify)
+        folds = cross_fit(learner, self._splits, f"Measuring the error of {name}")
+        predictions = folds.predict(self._predict).T
+        seconds = float(np.median(folds.seconds))
+        return Score(name, predictions, self._measures(predictions), seconds)
+
+    def _predict(self, model: Any, test: _Frames) -> Array:
+        if not self.classify:
+            return model.predict(test.inputs)
+        # A rare class may be absent from the training rows; it then has probability zero.
+        probabilities = np.zeros((len(self.classes), len(test)))
+        probabilities[np.isin(self.classes, model.classes_)] = model.predict_proba(test.inputs).T
         return probabilities
 
     def _measures(self, predictions: Array) -> dict[str, float]:
@@ -105,16 +131,16 @@ class Trial:
             return measures(self.observed, predictions)
         from sklearn.metrics import log_loss
 
+        labels = range(len(self.classes))
         return {
             "accuracy": float(np.mean(predictions.argmax(axis=1) == self.observed)),
-            "log_loss": float(
-                log_loss(self.observed, predictions, labels=range(len(self.classes)))
-            ),
+            "log_loss": float(log_loss(self.observed, predictions, labels=labels)),
         }
 
 
 def score_table(scores: list[Score]) -> dict[str, list[Any]]:
     table: dict[str, list[Any]] = {"model": [score.name for score in scores]}
-    for key in filter(scores[0].measures.__contains__, HEADINGS):
-        table[HEADINGS[key]] = [score.measures[key] for score in scores]
+    for key, heading in HEADINGS.items():
+        if key in scores[0].measures:
+            table[heading] = [score.measures[key] for score in scores]
     return table | {"seconds": [round(score.seconds, 3) for score in scores]}

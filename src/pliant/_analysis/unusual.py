@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from pliant._data.folds import evenly
+from pliant._data.thinning import evenly
 from pliant._local.embedding import fixed_embedding
 from pliant._local.tree import nearest, plant
 from pliant._runtime import threads
 from pliant._runtime.records import Array
 
-NEIGHBOURS = 5
-_REFERENCE_ROWS = 5_000
+NEIGHBOURS = 5  # so that a few rows with the same slip do not vouch for each other
+_REFERENCE_ROWS = 5_000  # that are searched, which keeps the cost linear in the rows
+_CHUNK_ROWS = 512  # a few milliseconds of work for a thread
 
 
 def isolation(x: Array, level_counts: Array) -> Array:
@@ -24,5 +25,5 @@ def isolation(x: Array, level_counts: Array) -> Array:
         found = nearest(tree, places[part], NEIGHBOURS + 1)
         return np.sqrt(found.square[np.minimum(found.start[:-1] + rank[part], found.start[1:] - 1)])
 
-    distances = np.concatenate(threads.run_each(search, threads.spans(len(places), 512)))
+    distances = np.concatenate(threads.run_each(search, threads.slices(len(places), _CHUNK_ROWS)))
     return distances / (distances.mean() or 1.0)

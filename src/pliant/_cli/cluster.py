@@ -5,20 +5,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-import pliant
 from pliant._cli.inputs import training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.terminal import say
-from pliant._runtime import progress
+from pliant._estimators import estimator_class
 from pliant._tables.tables import is_parquet, parquet_files
 from pliant._tables.training import Training
 
 _PATIENCE = 5  # seconds
 _PREVIEW_ROWS = 100_000
-_HELD_OUT = 5  # one row in this many
 
 
 def _refuse_unsupported(request: Request) -> None:
@@ -57,24 +54,6 @@ def _connect(address: str) -> Iterator[None]:
         yield
 
 
-def _is_training(part: Any) -> Any:
-    """By a hash of the row's cells, so that its copies go with it."""
-    from pandas.util import hash_pandas_object
-
-    return (hash_pandas_object(part, index=False) % _HELD_OUT > 0).astype(float)
-
-
-def _test_error(model: Any, frame: Any, target: str) -> tuple[int, dict[str, float]]:
-    import dask
-
-    observed = frame[target].astype(float).to_dask_array()
-    errors = model.predict(frame) - observed
-    sums = np.isfinite(errors).sum(), (errors**2).mean(), abs(errors).mean(), observed.var()
-    rows, mse, mae, variance = map(float, dask.compute(*sums))
-    r2 = 1 - mse / variance if variance else np.nan
-    return int(rows), {"r2": r2, "mse": mse, "rmse": mse**0.5, "mae": mae}
-
-
 def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, float]]:
     """The model, a preview of the table, and how and how well it was scored."""
     _refuse_unsupported(request)
@@ -97,16 +76,13 @@ def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, floa
     with _connect(request.scheduler or ""):
         import dask.dataframe as dd
 
+        from pliant._analysis.on_cluster import fit_and_score
+
         files = [str(path.resolve()) for path in parquet_files(request.table)]
         frame = dd.read_parquet(files, columns=[*inputs, target], index=False, blocksize="48MiB")
         if gaps := int(frame[target].isna().sum().compute()):
             say(f"Left out {gaps:,} rows, which have no {target!r}.")
             frame = frame.dropna(subset=[target])
-        kind = getattr(pliant, MODELS[request.model])
-        with progress.stage("Measuring the error"):
-            training = frame.map_partitions(_is_training, meta=("weight", float))
-            model = kind().fit(frame[inputs], frame[target], sample_weight=training)
-            rows, error = _test_error(model, frame[training == 0], target)
-        with progress.stage("Fitting to all rows"):
-            model = kind().fit(frame[inputs], frame[target])
-    return model, preview, f"{rows:,} held-out rows", error
+        estimator = estimator_class(MODELS[request.model])()
+        model, method, error = fit_and_score(estimator, frame[inputs], frame[target])
+    return model, preview, method, error

@@ -11,7 +11,7 @@ from pliant._cli.request import Request
 from pliant._cli.terminal import say
 from pliant._tables.training import Training
 
-_ROWS = 1_000
+_ROWS = 1_000  # enough to find the function, and quick to fit
 
 
 def run_demo(report: Path | None) -> None:

@@ -13,6 +13,7 @@ import click
 
 from pliant._cli.request import MODELS, Request
 from pliant._explain.summary import printable
+from pliant._export.formats import FORMATS
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -151,7 +152,7 @@ def predict(model: Path, interval: float | None, **options: Any) -> None:
 @click.option(
     "--format",
     "form",
-    type=_choice("summary", "python", "sql", "latex"),
+    type=_choice("summary", *FORMATS),
     default="summary",
     show_default=True,
 )

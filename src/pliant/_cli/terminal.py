@@ -14,7 +14,7 @@ from numba.core import event
 from pliant._explain.summary import printable
 from pliant._runtime import progress
 
-_QUIET_SECONDS = 2.0
+_QUIET_SECONDS = 2.0  # a shorter wait needs no explaining
 
 
 def say(message: str) -> None:

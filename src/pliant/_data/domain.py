@@ -9,12 +9,12 @@ from pliant._runtime.records import Array, require, require_arrays
 
 Bound = TypeVar("Bound", float, Array)
 
-MARGIN = 0.1  # of the training range, at each end
+MARGIN = 0.1  # of the training range, at each end: new rows from the same source fall within it
 FEW_GAPS = 5  # fewer teach nothing about gaps, so the median stands in for them
-_WILD_INPUT_JUMP = 3.0
-_WILD_TARGET_JUMP = 1.0
-_WILD_SHARE = 0.01
-_WILD_MIN_ROWS = 12
+_WILD_INPUT_JUMP = 3.0  # ranges; a long tail seldom leaps so far, and a slipped digit does
+_WILD_TARGET_JUMP = 1.0  # less, as a model may squeeze the effect of a wild input
+_WILD_SHARE = 0.01  # of the rows at each end; more than this are no slips
+_WILD_MIN_ROWS = 12  # fewer say too little about the range
 
 
 class Profile(NamedTuple):
@@ -22,6 +22,11 @@ class Profile(NamedTuple):
 
     ordered: Array  # its values in ascending order, or evenly ranked ones with both extremes
     gaps: int
+
+    @property
+    def median(self) -> float:
+        """A middle value, which is one of the column's own."""
+        return self.ordered[len(self.ordered) // 2]
 
 
 def profile_of(values: Array) -> Profile:
@@ -78,7 +83,7 @@ def input_bounds(profile: Profile, *, bounded: bool, wild_target: bool) -> Input
     return InputBounds(
         lower if bounded or low > ordered[0] else -np.inf,
         upper if bounded or high < ordered[-1] else np.inf,
-        ordered[len(ordered) // 2] if profile.gaps < FEW_GAPS else np.nan,
+        profile.median if profile.gaps < FEW_GAPS else np.nan,
     )
 
 

@@ -1,23 +1,27 @@
 """Rows as blocks. A fit that only maps and sums over them runs on threads or on a cluster."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
 from pliant._data.domain import Profile, profile_of
 from pliant._data.sample import Sample
 from pliant._runtime import threads
+from pliant._runtime.records import Array
 
 Result = TypeVar("Result")
+Side = Literal["x", "y"]
 
-_SPLIT_CELLS = 40_000
-_LARGE_CELLS = 320_000
+# A smaller table stays one block: a second block's sums would cost more than its thread saves.
+_SPLIT_CELLS, _SPLIT_ROWS = 40_000, 2_000
+_LARGE_CELLS = 320_000  # from here on, even a copy or a sort is worth a thread
 _THREAD_SECONDS = 4e-4  # for less work, waking a thread and sharing its results costs more
-_PARTIAL_SUMS = 16
-_BLOCK_ROWS = 65_536
+_PARTIAL_SUMS = 16  # held at once, which bounds the memory and the threads of a sum
+_BLOCK_ROWS = 65_536  # some milliseconds of work, so that Ctrl-C is soon heard
 
 
 def add(parts: Sequence[Any]) -> Any:
@@ -34,7 +38,7 @@ class Rows(ABC):
     """Blocks of rows. Functions take a block as their first argument."""
 
     count: int
-    exact: bool
+    in_memory: bool
     """Whether a block may return values of its own rows, as opposed to a summary of fixed size."""
 
     @abstractmethod
@@ -43,7 +47,13 @@ class Rows(ABC):
 
     @abstractmethod
     def derive(self, function: Callable[..., Any], *arguments: Any) -> "Rows":
-        """New blocks, kept where the old ones lie."""
+        """New blocks of the same rows, kept where the old ones lie."""
+
+    def select(
+        self, function: Callable[..., Any], *arguments: Any, count: int | None = None
+    ) -> "Rows":
+        """As `derive`, for a function that drops rows. Their `count`, if known, saves a visit."""
+        return self.derive(function, *arguments)
 
     @abstractmethod
     def narrow(self, function: Callable[..., Any], *arguments: Any) -> "Rows":
@@ -54,14 +64,17 @@ class Rows(ABC):
         """The results of all blocks, added in a fixed order."""
 
     @abstractmethod
-    def map_profiles(self, function: Callable[[int, Profile], Result], part: str) -> list[Result]:
-        """Apply `function` to each column of the samples' `part`, "x" or "y", with its index."""
+    def map_profiles(self, function: Callable[[int, Profile], Result], side: Side) -> list[Result]:
+        """Apply `function` to the index and the profile of each input or each target."""
+
+    def target_profiles(self) -> list[Profile]:
+        return self.map_profiles(lambda _, profile: profile, "y")
 
 
 class LocalRows(Rows):
     """Blocks in this process's memory."""
 
-    exact = True
+    in_memory = True
 
     def __init__(self, blocks: list[Any]) -> None:
         self.blocks = blocks
@@ -73,10 +86,10 @@ class LocalRows(Rows):
     def of(cls, sample: Sample) -> "LocalRows":
         # The cuts depend on the table alone, so sums do not depend on the number of threads.
         count, size = len(sample), max(len(sample), 1)
-        if sample.x.size >= _SPLIT_CELLS and count >= 2_000:
-            pairs = -(-count // (2 * _BLOCK_ROWS))
-            size = -(-count // (2 * pairs))
-        return cls([sample.take(span) for span in threads.spans(count, size)])
+        if sample.x.size >= _SPLIT_CELLS and count >= _SPLIT_ROWS:
+            pairs = math.ceil(count / (2 * _BLOCK_ROWS))  # an even number suits two threads
+            size = math.ceil(count / (2 * pairs))
+        return cls([sample.take(run) for run in threads.slices(count, size)])
 
     def _each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
         return threads.run_each(function, items) if self.large else list(map(function, items))
@@ -98,23 +111,38 @@ class LocalRows(Rows):
         if len(self.blocks) == 1:
             return function(self.blocks[0], *arguments)
 
-        def running_sum(span: slice) -> Any:
-            start, (first, *others) = time.perf_counter(), self.blocks[span]
+        def running_sum(run: slice) -> Any:
+            start = time.perf_counter()
+            first, *others = self.blocks[run]
             result = function(first, *arguments)
             for block in others:
                 result = add([result, function(block, *arguments)])
             self.slow_sums = time.perf_counter() - start > _THREAD_SECONDS
             return result
 
-        runs = threads.spans(len(self.blocks), -(-len(self.blocks) // _PARTIAL_SUMS))
-        threaded = self.slow_sums or self.large
-        return add(
-            threads.run_each(running_sum, runs) if threaded else list(map(running_sum, runs))
-        )
+        runs = threads.slices(len(self.blocks), math.ceil(len(self.blocks) / _PARTIAL_SUMS))
+        if self.slow_sums or self.large:
+            return add(threads.run_each(running_sum, runs))
+        return add(list(map(running_sum, runs)))
 
-    def map_profiles(self, function: Callable[[int, Profile], Result], part: str) -> list[Result]:
+    def map_profiles(self, function: Callable[[int, Profile], Result], side: Side) -> list[Result]:
         def column(index: int) -> Result:
-            pieces = [getattr(block, part)[index] for block in self.blocks]
+            pieces = [getattr(block, side)[index] for block in self.blocks]
             return function(index, profile_of(np.concatenate(pieces)))
 
-        return self._each(column, range(len(getattr(self.blocks[0], part))))
+        return self._each(column, range(len(getattr(self.blocks[0], side))))
+
+
+def as_rows(table: Sample | Rows) -> Rows:
+    """The rows that have weight, as blocks."""
+    return LocalRows.of(table.weighted()) if isinstance(table, Sample) else table
+
+
+def _target_sums(sample: Sample) -> Array:
+    return np.append((sample.y * sample.weight).sum(axis=1), sample.weight.sum())
+
+
+def mean_target(samples: Rows) -> Array:
+    """The weighted mean of each target."""
+    sums = samples.total(_target_sums)
+    return sums[:-1] / sums[-1]

@@ -21,6 +21,11 @@ class Sample:
     def __len__(self) -> int:
         return len(self.weight)
 
+    @classmethod
+    def joined(cls, samples: list["Sample"]) -> "Sample":
+        fields = zip(*((sample.x, sample.y, sample.weight) for sample in samples), strict=True)
+        return cls(*(np.concatenate(parts, axis=-1) for parts in fields))
+
     def take(self, rows: Array | slice) -> "Sample":
         return Sample(self.x[:, rows], self.y[:, rows], self.weight[rows])
 

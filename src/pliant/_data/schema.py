@@ -17,17 +17,18 @@ import numpy as np
 
 from pliant._data.sources import NUMERIC, Source, open_source
 from pliant._runtime.limits import MAX_COLUMNS, MAX_LEVELS, MAX_MAGNITUDE
-from pliant._runtime.records import Array, require
+from pliant._runtime.records import Array, Caching, require
 
 Kind = Literal["number", "date", "text"]
 EPOCH = dt.datetime(1970, 1, 1)
 _DAY = np.timedelta64(1, "D")
+_LAST_DAY = 1e9  # later than any calendar needs, and well within what NumPy can spell
 _MANY_LEVELS = 100
 _FOLD = 64
 
 
 @dataclass(frozen=True)
-class Column:
+class Column(Caching):
     name: str
     kind: Kind
     levels: tuple[str | None, ...] = ()  # None stands for a gap
@@ -41,14 +42,14 @@ class Column:
         """An encoded value, as the user would write it."""
         if self.kind == "text":
             return str(self.levels[int(value) - 1]) if value else "(unseen)"
-        if self.kind == "date":
+        if self.kind == "date" and abs(value) < _LAST_DAY:
             moment = np.datetime64(round(value * 86400), "s")
             return str(moment).removesuffix("T00:00:00")
         return f"{value:.7g}" if abs(value) < 1e7 else f"{value:.13g}"
 
 
 @dataclass(frozen=True)
-class Schema:
+class Schema(Caching):
     """The inputs seen in training."""
 
     columns: tuple[Column, ...]

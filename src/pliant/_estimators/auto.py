@@ -5,41 +5,33 @@ from typing import Any, Self
 
 import numpy as np
 
-from pliant._combine.blend import FOLDS, PARTS, Blend, fit_blend, training_rows
-from pliant._combine.intervals import calibrate
-from pliant._data.folds import deal, resampling_units
-from pliant._data.rows import LocalRows
+from pliant._blend.fitting import fit_blend
+from pliant._blend.formula import BestFormula, find_formula
+from pliant._blend.model import Blend
 from pliant._data.sample import pooled_rmse
 from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
 from pliant._estimators.local_base import bounds_of_trends
 from pliant._estimators.mars import MARSRegressor
 from pliant._explain.summary import Summary, show
-from pliant._mars.fitting import fit_squares
-from pliant._mars.selection import MarsFit, first_minimum
-from pliant._runtime import progress, threads
-from pliant._runtime.records import Array, require, require_indices, require_numbers
+from pliant._explain.views import PartErrors, SelectionView
+from pliant._holdout.splits import ListedSplit, tested_rows
+from pliant._holdout.units import merge_into_units
+from pliant._intervals.calibration import calibrate
+from pliant._runtime import threads
+from pliant._runtime.records import Array, require, require_indices
 
-_FORMULA_ROWS = 100_000
-_FORMULA_DEGREES = (1, 2, 3)
-
-
-@dataclass(frozen=True)
-class Formula:
-    """The best single MARS model, scored on the blend's folds."""
-
-    fit: MarsFit
-    degree: int
-    rmse: float
+_MAIN_INPUTS = 5  # as many as fit on a line
+_SHOWN_SHARE = 0.005  # less would be printed as 0%
+_ROUNDING = 1e-9  # of the mean's error: errors below it cannot be compared
 
 
 @dataclass(frozen=True)
 class AutoFit:
     model: Blend
-    rmse: Array  # held out, of each part and then of the blend
-    held_rows: Array
-    held_folds: Array
-    formula: Formula | None = None
+    rmse: float  # held out
+    test_rows: tuple[Array, ...]  # of each split that was scored
+    formula: BestFormula | None = None
 
     @property
     def importances(self) -> Array:
@@ -47,12 +39,12 @@ class AutoFit:
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
-        require_numbers("errors", (len(PARTS) + 1,), self.rmse)
-        require_indices("folds", self.held_rows, len(self.model.sample))
-        require_indices("folds", self.held_folds, FOLDS)
-        require(len(self.held_rows) == len(self.held_folds) and self.held_folds.size, "folds")
+        require(0 <= self.rmse < np.inf and self.test_rows, "errors")
+        for rows in self.test_rows:
+            require_indices("folds", rows, len(self.model.sample))
+            require(0 < len(rows) < len(self.model.sample), "folds")
         if self.formula:
-            self.formula.fit.check(level_counts, outputs)
+            self.formula.check(level_counts, outputs)
 
 
 class AutoRegressor(Regressor[AutoFit]):
@@ -86,96 +78,88 @@ class AutoRegressor(Regressor[AutoFit]):
         """Fit to a table. Rows that share a value of `groups` are held out together."""
         seed = settings.seed(self)
         schema, target, sample = self._read(X, y, sample_weight)
-        sample, units = resampling_units(sample, groups)
+        sample, units = merge_into_units(sample, groups)
         if not units.any():
             raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
         with threads.using(self.n_jobs):
-            folds = deal(units.max() + 1, FOLDS, seed)[units]
-            blend, held = fit_blend(sample, schema.level_counts, folds, units, seed)
-            tested, blended = (
-                sample.take(held.rows),
-                np.einsum("p,por->or", blend.weights, held.parts),
-            )
-            rmse = np.array([pooled_rmse(tested, part) for part in (*held.parts, blended)])
-            calibration = calibrate(tested, blended, schema.level_counts)
-        return self._adopt(
-            State(schema, target, AutoFit(blend, rmse, held.rows, held.folds), calibration)
-        )
+            blended = fit_blend(sample, schema.level_counts, units, seed)
+            tested = sample.take(tested_rows(blended.scored_splits))
+            calibration = calibrate(tested, blended.predictions, schema.level_counts)
+        test_rows = tuple(split.test_rows for split in blended.scored_splits)
+        fit = AutoFit(blended.blend, pooled_rmse(tested, blended.predictions), test_rows)
+        return self._adopt(State(schema, target, fit, calibration))
+
+    def _finish(self, state: State[AutoFit]) -> State[AutoFit]:
+        if state.fit.formula:
+            return state
+        sample = state.fit.model.sample
+        splits = [ListedSplit(sample, rows) for rows in state.fit.test_rows]
+        formula = find_formula(sample, state.schema.level_counts, splits)
+        return replace(state, fit=replace(state.fit, formula=formula))
 
     @property
-    def search_(self) -> dict[str, Array]:
-        fit = self.state.fit
-        weights = np.append(fit.model.weights, 1.0)
-        return {"part": np.array([*PARTS, "blend"]), "weight": weights, "rmse": fit.rmse.copy()}
+    def _best_formula(self) -> BestFormula:
+        formula = self.finished_state().fit.formula
+        assert formula
+        return formula
 
     @property
     def formula_(self) -> MARSRegressor:
-        formula = self._formula()
+        formula = self._best_formula
         model = MARSRegressor(max_degree=formula.degree, n_jobs=self.n_jobs)
         return model._adopt(State(self.state.schema, self.state.target, formula.fit))
 
-    def _formula(self) -> Formula:
-        state = self.state
-        if state.fit.formula is None:
-            with threads.using(self.n_jobs), progress.stage("Finding the best single formula"):
-                self._adopt(replace(state, fit=replace(state.fit, formula=self._fit_formula())))
-        assert self.state.fit.formula
-        return self.state.fit.formula
+    @property
+    def search_(self) -> dict[str, Array]:
+        fit, entries = self.state.fit, self.state.fit.model.entries
+        return {
+            "part": np.array([*(entry.name for entry in entries), "blend"]),
+            "weight": np.array([*(entry.weight for entry in entries), 1.0]),
+            "rmse": np.array([*(entry.rmse for entry in entries), fit.rmse]),
+        }
 
-    def _fit_formula(self) -> Formula:
-        schema, fit = self.state.schema, self.state.fit
-        sample = fit.model.sample
-
-        def fit_without(test: Array, degree: int) -> MarsFit:
-            rows = LocalRows.of(sample.take(training_rows(len(sample), test, _FORMULA_ROWS)))
-            recipe = MARSRegressor(max_degree=degree)._recipe(schema, rows.count, "gcv")
-            return fit_squares(rows, schema.level_counts, recipe)
-
-        def error(degree: int) -> float:
-            predictions = np.empty((len(sample.y), len(fit.held_rows)))
-            for fold in np.unique(fit.held_folds):
-                test = fit.held_rows[fit.held_folds == fold]
-                model = fit_without(test, degree).model
-                predictions[:, fit.held_folds == fold] = model.predict(sample.x[:, test])
-            return pooled_rmse(sample.take(fit.held_rows), predictions)
-
-        errors = np.array(threads.run_each(error, _FORMULA_DEGREES[::-1]))[::-1]
-        best = first_minimum(errors)
-        degree = _FORMULA_DEGREES[best]
-        return Formula(fit_without(fit.held_rows[:0], degree), degree, float(errors[best]))
+    def view_selection(self) -> SelectionView:
+        fit, entries = self.state.fit, self.state.fit.model.entries
+        names, errors = [entry.name for entry in entries], [entry.rmse for entry in entries]
+        return SelectionView(self.search_, PartErrors(names, errors, fit.rmse))
 
     def summary(self) -> Summary:
         """What was blended, its out-of-sample error, and how far behind a single formula is."""
-        formula, fit = self._formula(), self.state.fit
-        null, error = fit.rmse[0], fit.rmse[-1]
-        table = {
-            "part": list(PARTS),
-            "weight": fit.model.weights.tolist(),
-            "held-out RMSE": fit.rmse[:-1].tolist(),
+        fit, entries = self.state.fit, self.state.fit.model.entries
+        table: dict[str, list[Any]] = {
+            "part": [entry.name for entry in entries],
+            "weight": [entry.weight for entry in entries],
+            "held-out RMSE": [entry.rmse for entry in entries],
         }
-        excess = formula.rmse / error - 1 if error > 1e-9 * null else 0.0
-        standing = f"{excess:.0%} behind the blend" if excess >= 0.005 else "as good as the blend"
-        order = np.argsort(-fit.importances, kind="stable")[:5]
-        main = [
-            f"{self.state.schema.names[j]} {fit.importances[j]:.0%}"
-            for j in order
-            if fit.importances[j] >= 0.005
-        ]
+        of_mean = entries[0].rmse
         facts = {
             "Distinct rows": len(fit.model.sample),
-            "Main inputs": ", ".join(main) or "none",
-            "RMSE (held out)": float(error),
-            "R² (held out)": float(1 - (error / null) ** 2) if null else 0.0,
-            "Best single formula": (
-                f"MARS of degree {formula.degree} with {len(formula.fit.model.kept)} terms: "
-                f"RMSE {show(formula.rmse)}, {standing}"
-            ),
+            "Main inputs": self._main_inputs(),
+            "RMSE (held out)": fit.rmse,
+            "R² (held out)": float(1 - np.square(fit.rmse / of_mean)) if of_mean else 0.0,
+            "Best single formula": self._formula_in_words(of_mean),
         }
+        tested = sum(map(len, fit.test_rows))
         notes = [
-            f"Errors are on {len(fit.held_rows):,} rows that the parts were built without, though "
-            "they did choose the weights. For a formula, use formula_ or --model cd-mars.",
-            bounds_of_trends(fit.model.sample.y),
+            f"Errors are on {tested:,} rows that the parts were built without, though they did "
+            "choose the weights. For a formula, use formula_ or --model cd-mars.",
+            bounds_of_trends(fit.model.response),
         ]
-        return Summary(
-            f"AutoRegressor for {', '.join(self.state.target.names)}", facts, table, notes
+        return Summary(self._title(), facts, table, notes)
+
+    def _main_inputs(self) -> str:
+        shares, names = self.state.fit.importances, self.state.schema.names
+        order = np.argsort(-shares, kind="stable")[:_MAIN_INPUTS]
+        main = [f"{names[j]} {shares[j]:.0%}" for j in order if shares[j] >= _SHOWN_SHARE]
+        return ", ".join(main) or "none"
+
+    def _formula_in_words(self, of_mean: float) -> str:
+        formula, error = self._best_formula, self.state.fit.rmse
+        excess = formula.rmse / error - 1 if error > _ROUNDING * of_mean else 0.0
+        standing = "as good as the blend"
+        if excess >= _SHOWN_SHARE:
+            standing = f"{excess:.0%} behind the blend"
+        return (
+            f"MARS of degree {formula.degree} with {len(formula.fit.model.kept)} terms: "
+            f"RMSE {show(formula.rmse)}, {standing}"
         )

@@ -1,4 +1,7 @@
-"""What every estimator shares: reading tables, the fitted state, predictions and intervals."""
+"""What every estimator shares: reading tables, the fitted state, predictions and intervals.
+
+Of an estimator's settings, only `n_jobs` is read after `fit`. Everything else is in its state.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
@@ -7,22 +10,33 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
-from pliant._combine.intervals import Calibration, calibrate
 from pliant._data.lazy import is_lazy, map_lazily
 from pliant._data.sample import Sample, Target, make_sample, numeric_target
 from pliant._data.schema import Schema, describe
 from pliant._explain.summary import Summary
+from pliant._explain.views import SelectionView, Surface
+from pliant._intervals.calibration import Calibration, calibrate
 from pliant._runtime import threads
+from pliant._runtime.once import Once
 from pliant._runtime.records import Array, require
 
 
-class Predictor(Protocol):
+class Model(Protocol):
     def predict(self, x: Array) -> Array: ...
     def gradient(self, x: Array) -> Array: ...
 
 
-Fit = TypeVar("Fit", bound=Any)
-"""An estimator's own record. It has a `model`, `importances` and a `check` method."""
+class FitRecord(Protocol):
+    """An estimator's own frozen dataclass."""
+
+    @property
+    def model(self) -> Model: ...
+    @property
+    def importances(self) -> Array: ...
+    def check(self, level_counts: Array, outputs: int) -> None: ...
+
+
+Fit = TypeVar("Fit", bound=FitRecord)
 
 
 @dataclass(frozen=True)
@@ -56,10 +70,24 @@ class Estimator(BaseEstimator, Generic[Fit]):
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted yet; call fit first.") from None
 
+    def finished_state(self) -> State[Fit]:
+        """The state, with any work that `fit` put off. Not part of the public interface."""
+        state = self.state
+
+        def finish() -> State[Fit]:
+            with threads.using(self.n_jobs):
+                return self._finish(state)
+
+        return self._finished.get(finish)
+
+    def _finish(self, state: State[Fit]) -> State[Fit]:
+        return state
+
     def _adopt(self, state: State[Fit]) -> Self:
         self._state: State[Fit] = state
+        self._finished: Once[State[Fit]] = Once()
         self.n_features_in_ = len(state.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if state.schema.named:
             self.feature_names_in_ = np.array(state.schema.names, dtype=object)
         return self
@@ -72,6 +100,17 @@ class Estimator(BaseEstimator, Generic[Fit]):
     def summary(self) -> Summary:
         raise NotImplementedError
 
+    def view_selection(self) -> SelectionView:
+        """For `pliant.plots`. Not part of the public interface."""
+        raise NotImplementedError
+
+    def view_surface(self) -> Surface:
+        """For `pliant.plots`. Not part of the public interface."""
+        state = self.state
+        return Surface(
+            state.schema, state.target.names, self._predict_encoded, self.feature_importances_
+        )
+
     def predict_gradient(self, X: Any) -> Array:
         """Slopes of the prediction in the inputs' own units, per day for dates.
 
@@ -79,13 +118,12 @@ class Estimator(BaseEstimator, Generic[Fit]):
         Text inputs, gaps and values past the bounds have a slope of zero.
         """
         with threads.using(self.n_jobs):
-            slopes = self._model.gradient(self._encode(X)).swapaxes(1, 2)
+            slopes = self.state.fit.model.gradient(self._encode(X)).swapaxes(1, 2)
         slopes[..., self.state.schema.level_counts > 0] = 0.0
         return self._shaped(slopes)
 
-    @property
-    def _model(self) -> Predictor:
-        return self.state.fit.model
+    def _title(self) -> str:
+        return f"{type(self).__name__} for {', '.join(self.state.target.names)}"
 
     def _encode(self, X: Any) -> Array:
         self._refuse_lazy(X)
@@ -95,15 +133,18 @@ class Estimator(BaseEstimator, Generic[Fit]):
         if any(map(is_lazy, collections)):
             raise ValueError(
                 f"{type(self).__name__} cannot do this on a Dask collection. Only predictions, "
-                "and fits of MARSRegressor and CDMARSRegressor, run where the rows lie."
+                "and fits of the MARS estimators, run where the rows lie."
             )
 
     def _shaped(self, values: Array) -> Array:
         return self.state.target.shaped(values)
 
-    def _predict(self, X: Any) -> Array:
+    def _predict_encoded(self, x: Array) -> Array:
         with threads.using(self.n_jobs):
-            return self._shaped(self._model.predict(self._encode(X)))
+            return self.state.fit.model.predict(x)
+
+    def _predict(self, X: Any) -> Array:
+        return self._shaped(self._predict_encoded(self._encode(X)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,13 +170,16 @@ class Regressor(RegressorMixin, Estimator[Fit]):
         """
         if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
             raise ValueError(f"coverage must be a number between 0 and 1, not {coverage!r}.")
+        x = self._encode(X)
+        calibration = self.state.calibration or self.finished_state().calibration
+        if calibration is None:
+            raise ValueError(
+                f"This {type(self).__name__} has no out-of-sample errors to calibrate intervals "
+                "on. Call calibrate(X, y) with rows that it was not fitted to."
+            )
+        centre = self._predict_encoded(x)
         with threads.using(self.n_jobs):
-            x = self._encode(X)
-            if self.state.calibration is None:
-                self._adopt(replace(self.state, calibration=self._late_calibration()))
-            assert self.state.calibration
-            centre = self._model.predict(x)
-            half = self.state.calibration.half_widths(x, centre, coverage)
+            half = calibration.half_widths(x, centre, coverage)
         return self._shaped(np.stack([centre - half, centre + half], axis=-1))
 
     def calibrate(self, X: Any, y: Any, *, predictions: Any = None) -> Self:
@@ -143,20 +187,16 @@ class Regressor(RegressorMixin, Estimator[Fit]):
 
         To use the training rows instead, give their cross-validated `predictions`.
         """
+        sample = make_sample(self._encode(X), numeric_target(y)[1], None)
+        if predictions is None:
+            values = self._predict_encoded(sample.x)
+        else:
+            values = numeric_target(predictions)[1]
+        if not values.shape == sample.y.shape == (len(self.state.target.names), len(sample)):
+            raise ValueError("y and predictions must have the shape of the model's output.")
         with threads.using(self.n_jobs):
-            sample = make_sample(self._encode(X), numeric_target(y)[1], None)
-            given = predictions is not None
-            values = numeric_target(predictions)[1] if given else self._model.predict(sample.x)
-            if not values.shape == sample.y.shape == (len(self.state.target.names), len(sample)):
-                raise ValueError("y and predictions must have the shape of the model's output.")
             calibration = calibrate(sample, values, self.state.schema.level_counts)
         return self._adopt(replace(self.state, calibration=calibration))
-
-    def _late_calibration(self) -> Calibration:
-        raise ValueError(
-            f"This {type(self).__name__} has no out-of-sample errors to calibrate intervals on. "
-            "Call calibrate(X, y) with rows that it was not fitted to."
-        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,26 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
-from pliant._combine.intervals import Calibration, calibrate
-from pliant._data.folds import deal, resampling_units
 from pliant._data.lazy import is_lazy
-from pliant._data.rows import LocalRows, Rows
-from pliant._data.sample import Sample
+from pliant._data.rows import Rows, as_rows
+from pliant._data.sample import Sample, Target
+from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
+from pliant._estimators.descent_base import random_folds, search_facts, search_table, search_view
 from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase
-from pliant._mars.descent import ALPHAS, COORDINATES, Descent, Fold, Search
-from pliant._mars.prune import CRITERIA
+from pliant._estimators.mars_settings import family_of, recipe_of
+from pliant._explain.views import SelectionView
+from pliant._holdout.splits import ListedSplit, Split
+from pliant._intervals.calibration import Calibration, calibrate
+from pliant._mars.criteria import CRITERIA
+from pliant._mars.descent import Search
+from pliant._mars.tuning import ALPHAS, FOLDS, Tuned, tune_by_criterion, tune_by_splits
 from pliant._runtime import threads
 from pliant._runtime.records import Array
-
-_DEFAULT_FOLDS = 10
 
 
 @dataclass(frozen=True)
@@ -33,18 +35,13 @@ class DescentFit(ExtendedFit):
         self.search.check()
 
 
-def _split(sample: Sample, training: Array, test: Array) -> tuple[Rows, Rows]:
-    return LocalRows.of(sample.take(training).weighted()), LocalRows([sample.take(test).weighted()])
-
-
-def _calibration(descent: Descent, level_counts: Array) -> Calibration:
-    parts = [
-        (test.x, test.y, test.weight, model.predict(test.x))
-        for model, rows in descent.held_out()
-        for test in rows.gather(lambda block: block)
-    ]
-    x, y, weight, predictions = (np.concatenate(p, axis=-1) for p in zip(*parts, strict=True))
-    return calibrate(Sample(x, y, weight), predictions, level_counts)
+def _calibration(
+    tuned: Tuned, splits: list[Split[Sample | Rows]], level_counts: Array
+) -> Calibration:
+    tests = [cast(Sample, split.test()).weighted() for split in splits]
+    pairs = zip(tuned.fold_models, tests, strict=True)
+    predictions = np.concatenate([model.predict(test.x) for model, test in pairs], axis=1)
+    return calibrate(Sample.joined(tests), predictions, level_counts)
 
 
 class CDMARSRegressor(MarsRegressorBase[DescentFit]):
@@ -60,7 +57,8 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         The search tries every degree up to this.
     alpha : float or "auto", default="auto"
         The lasso minimises RSS / (2 TSS) + alpha Σ|β|, with the terms and the target standardised.
-        0 gives least squares; "auto" searches.
+        Under another `loss`, deviances stand in for the sums of squares. 0 is no lasso, and
+        "auto" searches.
     criterion : {"cv", "gcv", "aic", "bic", "icomp"}, default="cv"
         What scores a setting.
     cv : int, splitter or iterable of splits, default=10
@@ -87,8 +85,9 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         alpha: float | str = "auto",
         tol: float = 1e-4,
         criterion: str = "cv",
-        cv: Any = _DEFAULT_FOLDS,
+        cv: Any = FOLDS,
         penalty: float | str = "auto",
+        loss: str = "squared_error",
         min_span: int | str = "auto",
         end_span: int | str = "auto",
         min_span_alpha: float = 0.05,
@@ -107,6 +106,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         self.criterion = criterion
         self.cv = cv
         self.penalty = penalty
+        self.loss = loss
         self.min_span = min_span
         self.end_span = end_span
         self.min_span_alpha = min_span_alpha
@@ -119,57 +119,46 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to a table, in memory or as Dask collections. `groups` share a fold."""
-        criterion = settings.choice(self, "criterion", ("cv", *CRITERIA))
+        self._check_folds(groups, lazy=is_lazy(X))
+        return self.fit_encoded(*self._read_anywhere(X, y, sample_weight), groups)
+
+    def fit_encoded(
+        self, schema: Schema, target: Target, table: Sample | Rows, groups: Any = None
+    ) -> Self:
+        criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
-        default_cv = isinstance(self.cv, Integral) and self.cv == _DEFAULT_FOLDS
-        if criterion != "cv" and (groups is not None or not default_cv):
-            raise ValueError(f"cv and groups apply only to criterion='cv', not {criterion!r}.")
+        alphas = ALPHAS if alpha is None else [alpha]
         with threads.using(self.n_jobs):
-            if criterion != "cv" or is_lazy(X):
-                count = self._lazy_fold_count(groups) if criterion == "cv" else 0
-                schema, target, rows = self._read_rows(X, y, sample_weight)
-                folds = self._lazy_folds(rows, count) if count else []
+            level_counts, calibration = schema.level_counts, None
+            recipe = recipe_of(self, schema, family_of(self, target, as_rows(table)), criterion)
+            if criterion == "cv":
+                rows, splits = self._splits(table, groups)
+                tuned = tune_by_splits(rows, level_counts, recipe, alphas, splits)
+                if rows.in_memory:
+                    calibration = _calibration(tuned, splits, level_counts)
             else:
-                schema, target, sample = self._read(X, y, sample_weight)
-                rows, folds = self._folds(sample, groups)
-            recipe = self._recipe(schema, rows.count, "gcv" if criterion == "cv" else criterion)
-            descent = Descent(rows, folds, schema.level_counts, recipe)
-            fit = DescentFit(*descent.run(ALPHAS if alpha is None else [alpha]))
-            in_memory = folds and rows.exact
-            calibration = _calibration(descent, schema.level_counts) if in_memory else None
-        return self._adopt(State(schema, target, fit, calibration))
+                tuned = tune_by_criterion(as_rows(table), level_counts, recipe, alphas)
+        return self._adopt(State(schema, target, DescentFit(tuned.fit, tuned.search), calibration))
 
-    def _folds(self, sample: Sample, groups: Any) -> tuple[Rows, list[Fold]]:
-        if isinstance(self.cv, Integral):
-            count, seed = settings.number(self, "cv", 2, whole=True), settings.seed(self)
-            sample, units = resampling_units(sample, groups)
-            ids = deal(units.max() + 1, count, seed)[units]
-            if not ids.any():
-                raise ValueError("Cross-validation needs more than 1 sample, or more than 1 group.")
-            splits = [(ids != fold, ids == fold) for fold in range(ids.max() + 1)]
-        else:
-            splits = self._given_splits(sample, groups)
-        return LocalRows.of(sample.weighted()), [partial(_split, sample, *s) for s in splits]
-
-    def _given_splits(self, sample: Sample, groups: Any) -> list[tuple[Array, Array]]:
-        from sklearn.model_selection import check_cv
-
-        y = sample.y[0] if len(sample.y) == 1 else sample.y.T
-        splits = list(check_cv(self.cv).split(sample.x.T, y, groups))
-        if not splits or not all(sample.weight[part].any() for split in splits for part in split):
-            raise ValueError("Each split of cv needs training and test rows with weight.")
-        return splits
-
-    def _lazy_fold_count(self, groups: Any) -> int:
-        if groups is not None or not isinstance(self.cv, Integral):
+    def _check_folds(self, groups: Any, *, lazy: bool) -> None:
+        criterion = settings.choice(self, "criterion", ("cv", *CRITERIA))
+        by_count = isinstance(self.cv, Integral) and groups is None
+        if criterion != "cv" and not (by_count and self.cv == FOLDS):
+            raise ValueError(f"cv and groups apply only to criterion='cv', not {criterion!r}.")
+        if lazy and not by_count:
             raise ValueError("On a Dask collection, cv must be a number and groups cannot be used.")
-        return settings.number(self, "cv", 2, whole=True)
 
-    def _lazy_folds(self, rows: Rows, count: int) -> list[Fold]:
-        from pliant._data.cluster import split_lazily
+    def _splits(self, table: Sample | Rows, groups: Any) -> tuple[Rows, list[Split[Sample | Rows]]]:
+        if isinstance(table, Rows) or isinstance(self.cv, Integral):
+            folds = settings.number(self, "cv", 2, whole=True)
+            return random_folds(table, folds, settings.seed(self), groups)
+        from sklearn.model_selection import check_cv  # slow to import
 
-        seed = settings.seed(self)
-        return [partial(split_lazily, rows, fold, count, seed) for fold in range(count)]
+        y = table.y[0] if len(table.y) == 1 else table.y.T
+        pairs = list(check_cv(self.cv).split(table.x.T, y, groups))
+        if not pairs or not all(table.weight[side].any() for pair in pairs for side in pair):
+            raise ValueError("Each split of cv needs training and test rows with weight.")
+        return as_rows(table), [ListedSplit(table, test, training) for training, test in pairs]
 
     @property
     def alpha_(self) -> float:
@@ -185,22 +174,10 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
 
     @property
     def search_(self) -> dict[str, Array]:
-        search = self.state.fit.search
-        alpha, degree, terms = search.settings.T
-        table = {
-            "cycle": search.cycle,
-            "varied": np.array(COORDINATES)[search.coordinate],
-            "terms": terms.astype(int),
-            "degree": degree.astype(int),
-            "alpha": alpha,
-        }
-        if not search.fold_rmse.size:
-            return {**table, self._mars.criterion: search.score}
-        folds = {f"fold_{i}": column for i, column in enumerate(search.fold_rmse.T, 1)}
-        return {**table, "rmse": search.score, "mae": search.mae, **folds}
+        return search_table(self.state.fit.search)
+
+    def view_selection(self) -> SelectionView:
+        return search_view(self.state.fit.search)
 
     def _fit_facts(self) -> dict[str, Any]:
-        search = self.state.fit.search
-        by = f"{search.fold_rmse.shape[1]} folds" if search.fold_rmse.size else self._mars.criterion
-        chosen = f"degree {self.degree_}, up to {self.n_terms_} terms, alpha {self.alpha_:g}"
-        return {**super()._fit_facts(), f"Chosen by {by}": chosen}
+        return super()._fit_facts() | search_facts(self.state.fit.search)

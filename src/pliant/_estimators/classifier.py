@@ -1,56 +1,43 @@
 """MARS for classification."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import DataConversionWarning
 
+from pliant._data.labels import check_classes, class_codes, read_labels
 from pliant._data.lazy import is_lazy, map_lazily
-from pliant._data.sample import Target, describe_target, make_sample, require_no_gaps
-from pliant._data.schema import describe, label_of
+from pliant._data.rows import Rows, as_rows
+from pliant._data.sample import Sample, Target, make_sample
+from pliant._data.schema import Schema, describe, label_of
 from pliant._estimators import settings
 from pliant._estimators.base import State
+from pliant._estimators.descent_base import random_folds, search_facts, search_view
 from pliant._estimators.mars_base import ExtendedFit, MarsEstimator
-from pliant._mars.fitting import fit_classes
-from pliant._mars.prune import CRITERIA
+from pliant._estimators.mars_settings import recipe_of
+from pliant._explain.views import SelectionView, Surface
+from pliant._families.classes import Classes
+from pliant._mars.criteria import CRITERIA
+from pliant._mars.descent import Search
+from pliant._mars.fitting import MarsLearner
+from pliant._mars.tuning import ALPHAS, FOLDS, tune_by_splits
 from pliant._runtime import threads
-from pliant._runtime.limits import MAX_CLASSES
 from pliant._runtime.records import Array, require
 
 
 @dataclass(frozen=True)
 class ClassifierFit(ExtendedFit):
     classes: tuple[bool | int | float | str, ...]
+    search: Search | None = None
 
     def check(self, level_counts: Array, outputs: int) -> None:
-        require(outputs == 1 and self.model.link == "logit", "classes")
-        require(len(set(self.classes)) == len(self.classes) > 1, "classes")
-        self.mars.check(level_counts, len(self.classes) - 1)
-
-
-def _read_labels(y: Any) -> tuple[Target, Array]:
-    target, cells = describe_target(y)
-    if len(cells) > 1:
-        raise ValueError(f"y must be one column of classes, not {len(cells)}.")
-    if not target.flat:
-        message = "A column-vector y was passed when a 1d array was expected."
-        warnings.warn(message, DataConversionWarning, stacklevel=3)
-    require_no_gaps(target, cells)
-    labels = cells[0]
-    if labels.dtype == object:
-        kinds = {isinstance(label, str) for label in labels}
-        labels = np.array(labels.tolist()) if len(kinds) == 1 else labels
-    if labels.dtype.kind not in "biufU":
-        raise ValueError(f"Unknown label type in {target.names[0]!r}: use numbers or text.")
-    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise ValueError(f"The target {target.names[0]!r} holds infinity.")
-    if labels.dtype.kind == "f" and (labels % 1).any() and len(np.unique(labels)) > 2:
-        raise ValueError(f"Unknown label type: {target.names[0]!r} is continuous, not classes.")
-    return Target(target.names, flat=True), labels
+        require(outputs == 1 and len(set(self.classes)) == len(self.classes) > 1, "classes")
+        require(self.model.response.link == Classes.link, "classes")
+        self.mars.check(level_counts, len(self.classes))
+        if self.search:
+            self.search.check()
 
 
 class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
@@ -59,6 +46,12 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
     Terms are chosen by least squares on the class indicators. Their coefficients come from
     logistic regression with a slight ridge, so they stay finite when classes separate.
     The settings are those of `MARSRegressor`, without `loss`.
+
+    Parameters
+    ----------
+    criterion : {"gcv", "aic", "bic", "icomp", "cv"}, default="gcv"
+        "cv" chooses the size, the degree and a lasso as `CDMARSRegressor` does, by the log loss
+        of ten folds.
 
     Attributes
     ----------
@@ -103,25 +96,38 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a table and its class labels. Weights are relative."""
-        criterion = settings.choice(self, "criterion", CRITERIA)
+        """Fit to a table and its class labels, in memory or as Dask collections."""
+        criterion = settings.choice(self, "criterion", (*CRITERIA, "cv"))
         smooth = settings.choice(self, "smooth", (False, True))
-        self._refuse_lazy(X, y, sample_weight)
-        target, labels = _read_labels(y)
+        if smooth and criterion == "cv":
+            raise ValueError("smooth does not apply to criterion='cv'.")
+        with threads.using(self.n_jobs):
+            schema, target, table, classes = self._read_anywhere(X, y, sample_weight)
+            family = Classes.of(as_rows(table), len(classes))
+            recipe = recipe_of(self, schema, family, criterion, smooth=smooth)
+            if criterion == "cv":
+                rows, splits = random_folds(table, FOLDS, seed=0)
+                tuned = tune_by_splits(rows, schema.level_counts, recipe, ALPHAS, splits)
+                fit = ClassifierFit(tuned.fit, tuple(classes.tolist()), tuned.search)
+            else:
+                mars = MarsLearner(recipe, schema.level_counts).fit(table)
+                fit = ClassifierFit(mars, tuple(classes.tolist()))
+        return self._adopt(State(schema, target, fit))
+
+    def _read_anywhere(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Schema, Target, Sample | Rows, Array]:
+        if is_lazy(X):
+            from pliant._data.cluster_reading import read_classes_lazily
+
+            return read_classes_lazily(X, y, sample_weight)
+        self._refuse_lazy(y, sample_weight)
+        target, labels = read_labels(y)
         schema, x = describe(X)
         sample = make_sample(x, np.zeros((1, len(labels))), sample_weight)
-        classes, codes = np.unique(labels[sample.weight > 0], return_inverse=True)
-        if not 2 <= len(classes) <= MAX_CLASSES:
-            count = "one class" if len(classes) == 1 else f"{len(classes):,} classes"
-            raise ValueError(
-                f"The target {target.names[0]!r} has {count}; it needs 2 to {MAX_CLASSES}."
-            )
-        sample = sample.weighted()
-        sample.y[0] = codes
-        with threads.using(self.n_jobs):
-            recipe = self._recipe(schema, len(sample), criterion, smooth)
-            fit = fit_classes(sample, schema.level_counts, recipe)
-        return self._adopt(State(schema, target, ClassifierFit(fit, tuple(classes.tolist()))))
+        classes = np.unique(labels[sample.weight > 0])
+        check_classes(target, classes)
+        return schema, target, replace(sample, y=class_codes(classes, labels)), classes
 
     @property
     def classes_(self) -> Array:
@@ -141,8 +147,20 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
     def _output_names(self) -> tuple[str, ...]:
         return tuple(str(label_of(label)) for label in self.state.fit.classes)
 
+    def view_surface(self) -> Surface:
+        name = self.state.target.names[0]
+        labels = tuple(f"P({name} = {label})" for label in self.state.fit.classes)
+        return replace(super().view_surface(), labels=labels)
+
+    def view_selection(self) -> SelectionView:
+        search = self.state.fit.search
+        return search_view(search) if search else super().view_selection()
+
     def _shaped(self, values: Array) -> Array:
         return np.ascontiguousarray(values.swapaxes(0, 1))
 
     def _fit_facts(self) -> dict[str, Any]:
-        return {"GRSq (class indicators)": float(self._mars.grsq)}
+        search = self.state.fit.search
+        return {"GRSq (class indicators)": self._mars.grsq} | (
+            search_facts(search) if search else {}
+        )

@@ -1,23 +1,24 @@
 """Fuzzy k-nearest-neighbour locally weighted regression."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
 
-from pliant._data.sample import Sample
 from pliant._estimators import settings
-from pliant._estimators.local_base import LocalFit, LocalRegressor, bounds_of_trends
-from pliant._local.fuzzy import FuzzyModel
-from pliant._local.fuzzy_search import Grids, fit_fuzzy
+from pliant._estimators.local_base import LocalRegressor, bounds_of_trends
+from pliant._explain.views import NeighbourTrials, SelectionView
+from pliant._families.response import Response
+from pliant._local.fuzzy_fitting import FuzzyFit, FuzzyLearner, FuzzySettings
+from pliant._local.space import Scaling
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_NEIGHBORS
 from pliant._runtime.records import Array
 
-_LARGE = 1e12
+_LARGE = 1e12  # a setting has had all the effect that it can have long before this
 
 
-class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
+class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
     """A weighted mean or plane through the nearest rows (Roh, Kim and Ahn 2020).
 
     Settings left at "auto" are chosen by leave-one-out error, and the value used is kept under
@@ -49,7 +50,7 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
     scales_, feature_importances_, n_features_in_, feature_names_in_
     """
 
-    fit_type = LocalFit[FuzzyModel]
+    fit_type = FuzzyFit
 
     def __init__(
         self,
@@ -72,29 +73,22 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
         self.scaling = scaling
         self.n_jobs = n_jobs
 
-    def _kernel_settings(self) -> tuple[float | None, float | None]:
-        return (
-            settings.number(self, "fuzziness", 1, strict=True, unset="auto"),
-            settings.number(self, "shape", 0, _LARGE, unset="auto"),
+    def _checked_settings(self) -> FuzzySettings:
+        return FuzzySettings(
+            neighbours=settings.number(
+                self, "n_neighbors", 1, MAX_NEIGHBORS, whole=True, unset="auto"
+            ),
+            degree=settings.number(self, "degree", 0, 1, whole=True, unset="auto"),
+            fuzziness=settings.number(self, "fuzziness", 1, strict=True, unset="auto"),
+            shape=settings.number(self, "shape", 0, _LARGE, unset="auto"),
+            softening=settings.number(self, "softening", 0, _LARGE, unset="auto"),
+            alpha=settings.number(self, "alpha", 0, _LARGE, unset="auto"),
+            scaling=settings.choice(self, "scaling", get_args(Scaling)),
         )
 
-    def _fit_sample(self, sample: Sample, level_counts: Array) -> LocalFit[FuzzyModel]:
-        neighbours = settings.number(
-            self, "n_neighbors", 1, MAX_NEIGHBORS, whole=True, unset="auto"
-        )
-        degree = settings.number(self, "degree", 0, 1, whole=True, unset="auto")
-        softening = settings.number(self, "softening", 0, _LARGE, unset="auto")
-        alpha = settings.number(self, "alpha", 0, _LARGE, unset="auto")
-        fuzziness, shape = self._kernel_settings()
-        power = 2 * shape / (fuzziness - 1) if shape and fuzziness else 0.0 if shape == 0 else None
-
-        ridges = Grids().alpha[:-1] if alpha is None else (alpha,)
-        fixed = {"neighbours": neighbours, "power": power, "softening": softening}
-        grids = Grids(
-            **{name: (value,) for name, value in fixed.items() if value is not None},
-            alpha=(*ridges * (degree != 0), *(np.inf,) * (degree != 1)),
-        )
-        return LocalFit(*fit_fuzzy(sample, level_counts, self.scaling, grids))
+    @staticmethod
+    def _learner(settings: FuzzySettings, level_counts: Array) -> FuzzyLearner:
+        return FuzzyLearner(settings, level_counts)
 
     def neighbor_weights(self, X: Any) -> sparse.csr_array:
         """Which training rows make each prediction: a sparse array (rows of X, training rows).
@@ -107,7 +101,7 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
 
     @property
     def n_neighbors_(self) -> int:
-        return self.state.fit.model.neighbours
+        return self.state.fit.model.weighting.neighbours
 
     @property
     def degree_(self) -> int:
@@ -115,48 +109,50 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyModel]):
 
     @property
     def softening_(self) -> float:
-        return self.state.fit.model.softening
+        return self.state.fit.model.weighting.softening
 
     @property
     def alpha_(self) -> float:
-        alpha = self.state.fit.model.alpha
-        return alpha if self.degree_ or isinstance(self.alpha, str) else float(self.alpha)
+        fit = self.state.fit
+        return fit.model.weighting.alpha if self.degree_ else fit.settings.alpha or 0.0
 
     @property
     def fuzziness_(self) -> float:
-        return float(self._kernel_for(self.state.fit.model.power)[0])
+        fit = self.state.fit
+        return fit.settings.fuzziness_and_shape(fit.model.weighting.power)[0]
 
     @property
     def shape_(self) -> float:
-        return float(self._kernel_for(self.state.fit.model.power)[1])
-
-    def _kernel_for(self, power: Any) -> tuple[Any, Any]:
-        """A fuzziness and shape that give `power`, keeping whichever the user fixed."""
-        fuzziness, shape = self._kernel_settings()
-        if fuzziness is None and shape:
-            return 1 + 2 * shape / power, shape + 0 * power
-        fuzziness = fuzziness or 2.0
-        return fuzziness + 0 * power, power * (
-            fuzziness - 1
-        ) / 2 if shape is None else shape + 0 * power
+        fit = self.state.fit
+        return fit.settings.fuzziness_and_shape(fit.model.weighting.power)[1]
 
     @property
     def search_(self) -> dict[str, Array]:
-        neighbours, power, softening, alpha, rmse = self.state.fit.search.T
-        fuzziness, shape = self._kernel_for(power)
+        fit = self.state.fit
+        search, is_plane = fit.search, np.isfinite(fit.search.alpha)
+        pairs = list(map(fit.settings.fuzziness_and_shape, search.power.tolist()))
+        fuzziness, shape = np.reshape(pairs, (-1, 2)).T
         return {
-            "n_neighbors": neighbours.astype(int),
-            "degree": np.isfinite(alpha).astype(int),
+            "n_neighbors": search.neighbours.copy(),
+            "degree": is_plane.astype(int),
             "fuzziness": fuzziness,
             "shape": shape,
-            "softening": softening,
-            "alpha": np.where(np.isfinite(alpha), alpha, np.nan),
-            "rmse": rmse,
+            "softening": search.softening.copy(),
+            "alpha": np.where(is_plane, search.alpha, np.nan),
+            "rmse": search.rmse.copy(),
         }
+
+    def view_selection(self) -> SelectionView:
+        search = self.state.fit.search
+        path = NeighbourTrials(search.neighbours, search.rmse, self.n_neighbors_)
+        return SelectionView(self.search_, path)
+
+    def _search_errors(self) -> Array:
+        return self.state.fit.search.rmse
 
     def _setting_facts(self) -> dict[str, Any]:
         names = "n_neighbors", "degree", "fuzziness", "shape", "softening", "alpha"
         return {name: getattr(self, f"{name}_") for name in names}
 
     def _bounds_note(self, y: Array) -> str:
-        return bounds_of_trends(y)
+        return bounds_of_trends(Response.of_target(y))

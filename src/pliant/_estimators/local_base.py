@@ -1,72 +1,66 @@
 """What the two local estimators share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from dataclasses import replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from pliant._combine.intervals import Calibration, calibrate
-from pliant._data.domain import with_margin
-from pliant._data.folds import deal, evenly
-from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample
-from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
 from pliant._explain.summary import Summary, show
-from pliant._local.space import SCALINGS
-from pliant._runtime import progress, threads
-from pliant._runtime.records import Array, require
+from pliant._families.response import Response
+from pliant._holdout.cross_fit import Learner
+from pliant._intervals.refitting import calibrate_by_refitting
+from pliant._local.fuzzy_fitting import FuzzyFit
+from pliant._local.mesh_fitting import MeshFit
+from pliant._runtime import threads
+from pliant._runtime.records import Array
 
-_CALIBRATION_FOLDS = 10
-_CALIBRATION_ROWS = 4_000
-
-Model = TypeVar("Model", bound=Any)
-
-
-@dataclass(frozen=True)
-class LocalFit(Generic[Model]):
-    model: Model
-    search: Array  # a row for each setting tried, ending in its leave-one-out RMSE
-
-    @property
-    def importances(self) -> Array:
-        return self.model.space.importances
-
-    def check(self, level_counts: Array, outputs: int) -> None:
-        self.model.check(level_counts, outputs)
-        require(self.search.dtype == np.float64 and self.search.ndim == 2, "search")
-        require(self.search.shape[1] == self.model.SEARCH_COLUMNS, "search")
+LocalFit = TypeVar("LocalFit", bound=FuzzyFit | MeshFit)
 
 
-def bounds_of_trends(y: Array) -> str:
-    lows, highs = with_margin(y.min(axis=1), y.max(axis=1))
-    ranges = "; ".join(
-        f"{show(low)} to {show(high)}" for low, high in zip(lows, highs, strict=True)
-    )
+def bounds_of_trends(response: Response) -> str:
+    ends = zip(response.lower[:, 0], response.upper[:, 0], strict=True)
+    ranges = "; ".join(f"{show(low)} to {show(high)}" for low, high in ends)
     return (
         "Bounds: a trend continues for a tenth of each input's range past the training rows, "
         f"and predictions stay within {ranges}."
     )
 
 
-class LocalRegressor(Regressor[LocalFit[Model]]):
-    scaling: str
-
+class LocalRegressor(Regressor[LocalFit]):
     @abstractmethod
-    def _fit_sample(self, sample: Sample, level_counts: Array) -> LocalFit[Model]: ...
+    def _checked_settings(self) -> Any: ...
+
+    @staticmethod
+    @abstractmethod
+    def _learner(settings: Any, level_counts: Array) -> Learner[Sample, LocalFit]: ...
 
     @abstractmethod
     def _setting_facts(self) -> dict[str, Any]: ...
 
+    @abstractmethod
+    def _search_errors(self) -> Array: ...
+
+    @abstractmethod
+    def _bounds_note(self, y: Array) -> str: ...
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep the rows, and choose whatever is left to "auto". Weights are relative."""
-        settings.choice(self, "scaling", SCALINGS)
+        settings = self._checked_settings()
         schema, target, sample = self._read(X, y, sample_weight)
         with threads.using(self.n_jobs):
-            fit = self._fit_sample(sample, schema.level_counts)
+            fit = self._learner(settings, schema.level_counts).fit(sample)
             fit.model.space.cloud  # noqa: B018 (built now, so that the first query is as quick as any)
         return self._adopt(State(schema, target, fit))
+
+    def _finish(self, state: State[LocalFit]) -> State[LocalFit]:
+        if state.calibration:
+            return state
+        level_counts, sample = state.schema.level_counts, state.fit.model.space.sample
+        learner = self._learner(state.fit.settings, level_counts)
+        return replace(state, calibration=calibrate_by_refitting(learner, sample, level_counts))
 
     def predict_loo(self) -> Array:
         """Each training row predicted without itself, in the order given to `fit`.
@@ -86,24 +80,6 @@ class LocalRegressor(Regressor[LocalFit[Model]]):
         scales = self.state.fit.model.space.scales
         return scales / (scales.max() or 1.0)
 
-    def _late_calibration(self) -> Calibration:
-        """Refit, scales and settings included, without each of a few sets of rows."""
-        level_counts = self.state.schema.level_counts
-        sample, _ = merge_copies(self.state.fit.model.space.sample.weighted())
-        if len(sample) < 2:
-            return Calibration((), np.empty((len(sample.y), 0)))
-        held = evenly(len(sample), _CALIBRATION_ROWS)
-        count = min(len(held), -(-_CALIBRATION_FOLDS * len(held) // len(sample)))
-        folds, predictions = deal(len(held), count), np.empty((len(sample.y), len(held)))
-        with progress.stage("Calibrating intervals", count) as advance:
-            for fold in range(count):
-                test = held[folds == fold]
-                training = sample.take(np.delete(np.arange(len(sample)), test))
-                model = self._fit_sample(training, level_counts).model
-                predictions[:, folds == fold] = model.predict(sample.x[:, test])
-                advance()
-        return calibrate(sample.take(held), predictions, level_counts)
-
     def summary(self) -> Summary:
         """The settings in use, and each input's weight in the distance."""
         state, order = self.state, np.argsort(-self.feature_importances_, kind="stable")
@@ -119,12 +95,6 @@ class LocalRegressor(Regressor[LocalFit[Model]]):
             "Inputs used": f"{len(used)} of {self.n_features_in_}",
             **self._setting_facts(),
         }
-        if len(state.fit.search):
-            facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = state.fit.search[
-                :, -1
-            ].min()
-        title = f"{type(self).__name__} for {', '.join(state.target.names)}"
-        return Summary(title, facts, table, [self._bounds_note(sample.y)])
-
-    @abstractmethod
-    def _bounds_note(self, y: Array) -> str: ...
+        if len(errors := self._search_errors()):
+            facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = errors.min()
+        return Summary(self._title(), facts, table, [self._bounds_note(sample.y)])

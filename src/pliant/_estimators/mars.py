@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from pliant._data.lazy import is_lazy
+from pliant._data.rows import Rows, as_rows
+from pliant._data.sample import Sample, Target
+from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
 from pliant._estimators.mars_base import MarsRegressorBase
-from pliant._mars.fitting import fit_huber, fit_poisson, fit_squares
-from pliant._mars.prune import CRITERIA
+from pliant._estimators.mars_settings import family_of, recipe_of
+from pliant._mars.criteria import CRITERIA
+from pliant._mars.fitting import MarsLearner
 from pliant._mars.selection import MarsFit
 from pliant._runtime import threads
-
-_OTHER_LOSSES = {"huber": fit_huber, "poisson": fit_poisson}
 
 
 class MARSRegressor(MarsRegressorBase[MarsFit]):
@@ -100,26 +101,15 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a table, in memory or as Dask collections. Weights are relative."""
-        loss = settings.choice(self, "loss", ("squared_error", *_OTHER_LOSSES))
+        return self.fit_encoded(*self._read_anywhere(X, y, sample_weight))
+
+    def fit_encoded(self, schema: Schema, target: Target, table: Sample | Rows) -> Self:
         criterion = settings.choice(self, "criterion", CRITERIA)
         smooth = settings.choice(self, "smooth", (False, True))
         with threads.using(self.n_jobs):
-            if loss == "squared_error":
-                schema, target, rows = self._read_rows(X, y, sample_weight)
-                recipe = self._recipe(schema, rows.count, criterion, smooth)
-                fit = fit_squares(rows, schema.level_counts, recipe)
-                return self._adopt(State(schema, target, fit))
-
-            if is_lazy(X):
-                raise ValueError(f"loss={loss!r} needs the rows in memory, not a Dask collection.")
-            schema, target, sample = self._read(X, y, sample_weight)
-            sample = sample.weighted()
-            if len(sample.y) > 1:
-                raise ValueError(f"loss={loss!r} takes one output, not {len(sample.y)}.")
-            if loss == "poisson" and (sample.y.min() < 0 or not sample.y.any()):
-                raise ValueError(
-                    f"loss='poisson' needs counts, but {target.names[0]!r} is negative or all zero."
-                )
-            recipe = self._recipe(schema, len(sample), criterion, smooth)
-            fit = _OTHER_LOSSES[loss](sample, schema.level_counts, recipe)
+            rows = as_rows(table)
+            recipe = recipe_of(
+                self, schema, family_of(self, target, rows), criterion, smooth=smooth
+            )
+            fit = MarsLearner(recipe, schema.level_counts).fit(rows)
         return self._adopt(State(schema, target, fit))

@@ -1,36 +1,26 @@
-"""What the three MARS estimators share: their settings, and ways to read the model."""
+"""What the three MARS estimators share: the ways to read a formula."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import TransformerMixin
 
 from pliant._data.lazy import is_lazy
-from pliant._data.rows import LocalRows, Rows
-from pliant._data.sample import Target
+from pliant._data.rows import Rows
+from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
-from pliant._estimators import settings
 from pliant._estimators.base import Estimator, Fit, Regressor
 from pliant._explain.formula import Formula, describe_model
 from pliant._explain.summary import Summary
-from pliant._explain.to_latex import to_latex
-from pliant._explain.to_python import to_python
-from pliant._explain.to_sql import to_sql
-from pliant._mars.fitting import Recipe
-from pliant._mars.growth import Growth, default_terms
+from pliant._explain.views import PruningPath, SelectionView, Surface
+from pliant._export import formats
+from pliant._export.lowering import lower
+from pliant._export.printer import Options
 from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
 from pliant._runtime import threads
-from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 from pliant._runtime.records import Array
-
-_SPAN_ALPHA = 0.05
-_LINK_NOTES = {
-    "identity": "",
-    "log": "The terms add up to the logarithm of the prediction.",
-    "logit": "The terms add up to each class's log odds against {}.",
-}
 
 
 @dataclass(frozen=True)
@@ -49,37 +39,10 @@ class ExtendedFit:
 
 
 class MarsEstimator(TransformerMixin, Estimator[Fit]):
-    def _recipe(self, schema: Schema, rows: int, criterion: str, smooth: bool = False) -> Recipe:
-        degree = settings.number(self, "max_degree", 1, MAX_DEGREE, whole=True)
-        terms = settings.number(self, "max_terms", 1, MAX_TERMS, whole=True, unset="auto")
-        growth = Growth(
-            max_degree=degree,
-            max_terms=terms or default_terms(rows),
-            penalty=settings.number(self, "penalty", 0, unset="auto"),
-            tol=settings.number(self, "tol", 0, 1),
-            min_span=settings.number(self, "min_span", 0, whole=True, unset="auto"),
-            end_span=settings.number(self, "end_span", 0, whole=True, unset="auto"),
-            min_span_alpha=settings.number(self, "min_span_alpha", 0, 1, strict=True),
-            new_input_penalty=settings.number(self, "new_input_penalty", 0),
-            linear=settings.inputs(self, "linear_inputs", schema.names),
-            solitary=settings.inputs(self, "additive_inputs", schema.names),
-        )
-        if growth.min_span is not None and growth.min_span_alpha != _SPAN_ALPHA:
-            raise ValueError("min_span_alpha applies only when min_span is 'auto'.")
-        if text := [schema.names[j] for j in growth.linear if schema.level_counts[j]]:
-            raise ValueError(f"linear_inputs lists {text[0]!r}, which is text.")
-        return Recipe(
-            growth=growth,
-            criterion=criterion,
-            max_kept=settings.number(self, "max_kept", 1, whole=True, unset=None),
-            smooth=smooth,
-            bounded=settings.choice(self, "extrapolation", ("bounded", "linear")) == "bounded",
-        )
-
     @property
     def _mars(self) -> MarsFit:
         fit = self.state.fit
-        return fit.mars if isinstance(fit, ExtendedFit) else fit
+        return fit.mars if isinstance(fit, ExtendedFit) else cast(MarsFit, fit)
 
     @property
     def _output_names(self) -> tuple[str, ...]:
@@ -104,7 +67,7 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
     def transform(self, X: Any) -> Array:
         """The values of the model's terms, with shape (rows, terms). The first is the constant."""
         with threads.using(self.n_jobs):
-            return self._mars.model.basis(self._encode(X)).T
+            return self._mars.model.term_values(self._encode(X)).T
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The terms, written in the inputs' names."""
@@ -124,12 +87,9 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         with threads.using(self.n_jobs):
             parts = model.contributions(self._encode(X))
         named = {" * ".join(names[j] for j in key) or "(intercept)": v for key, v in parts.items()}
-        if model.link != "logit":
+        if not model.response.link.references:  # probabilities have no bounds
             total = np.sum(list(parts.values()), axis=0)
-            limits = model.limits
-            if model.link == "log":
-                limits = np.log(limits, where=limits > 0, out=np.full_like(limits, -np.inf))
-            named["(bounds)"] = total.clip(limits[:, :1], limits[:, 1:]) - total
+            named["(bounds)"] = model.response.clip_scores(total) - total
         flat = self.state.target.flat and model.coef.shape[1] == 1
         return {name: part[0] if flat else part.T for name, part in named.items()}
 
@@ -139,17 +99,25 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         "python" defines ``predict(row)`` with the standard library alone, "sql" is a SELECT from
         `table`, and "latex" is an ``align*`` environment.
         """
-        if format == "sql":
-            return to_sql(self._formula, table)
-        if format not in ("python", "latex"):
-            raise ValueError(f"format must be 'python', 'sql' or 'latex', not {format!r}.")
-        return to_python(self._formula) if format == "python" else to_latex(self._formula)
+        return formats.write(format, lower(self._formula), Options(table))
+
+    def view_surface(self) -> Surface:
+        model = self._mars.model
+        knots = {index: model.knots_of(index) for index in model.used.tolist()}
+        return replace(super().view_surface(), knots=knots, is_quick=True)
+
+    def view_selection(self) -> SelectionView:
+        fit = self._mars
+        path = PruningPath(fit.criterion, fit.path, len(fit.model.kept))
+        return SelectionView(self.pruning_path_, path)
 
     def summary(self) -> Summary:
         """The terms and their coefficients, the fit on the training rows, and the bounds."""
         fit, formula = self._mars, self._formula
         scored = formula.outputs[-len(formula.coef) :]
-        headings = [f"coefficient ({name})" for name in scored] if scored[1:] else ["coefficient"]
+        headings = [f"coefficient ({name})" for name in scored]
+        if len(scored) == 1:
+            headings = ["coefficient"]
         table: dict[str, list[Any]] = dict(zip(headings, formula.coef, strict=True))
         table["term"] = formula.term_names
         facts = {
@@ -159,26 +127,24 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             "Stopped because": fit.stop_reason,
             **self._fit_facts(),
         }
-        factors = [factor for term in formula.terms for factor in term]
-        hinge = (
-            "c(u) is max(0, u) with its corner rounded."
-            if any(f.rounded for f in factors)
-            else "h(u) is max(0, u)."
-        )
-        notes = [f"{hinge} {_LINK_NOTES[formula.link].format(formula.outputs[0])}".strip()]
-        title = f"{type(self).__name__} for {', '.join(self.state.target.names)}"
-        return Summary(title, facts, table, notes + formula.bounds_in_words())
+        notes = [formula.notation_in_words(), *formula.bounds_in_words()]
+        return Summary(self._title(), facts, table, notes)
 
     def _fit_facts(self) -> dict[str, Any]:
-        return {"R² (training)": self._mars.r2, "GRSq": float(self._mars.grsq)}
+        return {"R² (training)": self._mars.r2, "GRSq": self._mars.grsq}
 
 
 class MarsRegressorBase(MarsEstimator[Fit], Regressor[Fit]):
-    def _read_rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Target, Rows]:
-        """Blocks of rows, in memory or on a cluster."""
+    def _read_anywhere(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Schema, Target, Sample | Rows]:
+        """The rows in memory, or on a cluster."""
         if is_lazy(X):
-            from pliant._data.cluster import read_lazily
+            from pliant._data.cluster_reading import read_lazily
 
             return read_lazily(X, y, sample_weight)
-        schema, target, sample = self._read(X, y, sample_weight)
-        return schema, target, LocalRows.of(sample.weighted())
+        return self._read(X, y, sample_weight)
+
+    def fit_encoded(self, schema: Schema, target: Target, table: Sample | Rows) -> Self:
+        """`fit`, for rows that have been read already. Not part of the public interface."""
+        raise NotImplementedError

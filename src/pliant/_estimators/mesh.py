@@ -1,29 +1,19 @@
 """Kernel regression on a local mesh."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
-import numpy as np
-
-from pliant._data.sample import Sample
 from pliant._estimators import settings
-from pliant._estimators.local_base import LocalFit, LocalRegressor
+from pliant._estimators.local_base import LocalRegressor
 from pliant._explain.summary import show
-from pliant._local.mesh import MeshModel, search_complexity
-from pliant._local.space import make_spaces
-from pliant._runtime.limits import MAX_COMPLEXITY, MAX_CUBE_INPUTS
+from pliant._explain.views import ComplexityTrials, SelectionView
+from pliant._local.mesh import Interpolation, Kernel
+from pliant._local.mesh_fitting import MeshFit, MeshLearner, MeshSettings
+from pliant._local.space import Scaling
+from pliant._runtime.limits import MAX_COMPLEXITY
 from pliant._runtime.records import Array
 
 
-def _refuse_large_cube(dimensions: int) -> None:
-    if dimensions > MAX_CUBE_INPUTS:
-        raise ValueError(
-            f"interpolation='cube' needs 2^{dimensions} nodes for each query, and takes at most "
-            f"{MAX_CUBE_INPUTS} inputs (each level of text counts). Use interpolation='simplex'."
-        )
-
-
-class MeshKernelRegressor(LocalRegressor[MeshModel]):
+class MeshKernelRegressor(LocalRegressor[MeshFit]):
     """Kernel-weighted means at the nodes of a mesh, interpolated within its cells.
 
     A fitted model holds its training rows, and computes the nodes that a query needs.
@@ -50,7 +40,7 @@ class MeshKernelRegressor(LocalRegressor[MeshModel]):
     scales_, feature_importances_, n_features_in_, feature_names_in_
     """
 
-    fit_type = LocalFit[MeshModel]
+    fit_type = MeshFit
 
     def __init__(
         self,
@@ -67,23 +57,19 @@ class MeshKernelRegressor(LocalRegressor[MeshModel]):
         self.scaling = scaling
         self.n_jobs = n_jobs
 
-    def _fit_sample(self, sample: Sample, level_counts: Array) -> LocalFit[MeshModel]:
-        complexity = settings.number(
-            self, "complexity", 1, MAX_COMPLEXITY, whole=True, unset="auto"
+    def _checked_settings(self) -> MeshSettings:
+        return MeshSettings(
+            complexity=settings.number(
+                self, "complexity", 1, MAX_COMPLEXITY, whole=True, unset="auto"
+            ),
+            kernel=settings.choice(self, "kernel", get_args(Kernel)),
+            interpolation=settings.choice(self, "interpolation", get_args(Interpolation)),
+            scaling=settings.choice(self, "scaling", get_args(Scaling)),
         )
-        kernel = settings.choice(self, "kernel", ("gaussian", "exponential"))
-        interpolation = settings.choice(self, "interpolation", ("simplex", "cube"))
-        if interpolation == "cube":
-            _refuse_large_cube(len(level_counts))
-        tuned = complexity is None
-        space, tuning = make_spaces(sample, level_counts, self.scaling, linear=False, tuned=tuned)
-        if interpolation == "cube":
-            _refuse_large_cube(len(space.embedding.axes))
-        model, search = MeshModel(space, complexity or 1, kernel, interpolation), np.empty((0, 3))
-        if tuned and len(tuning.sample) > 1:
-            complexity, search = search_complexity(replace(model, space=tuning))
-            model = replace(model, complexity=complexity)
-        return LocalFit(model, search)
+
+    @staticmethod
+    def _learner(settings: MeshSettings, level_counts: Array) -> MeshLearner:
+        return MeshLearner(settings, level_counts)
 
     @property
     def complexity_(self) -> int:
@@ -91,12 +77,20 @@ class MeshKernelRegressor(LocalRegressor[MeshModel]):
 
     @property
     def search_(self) -> dict[str, Array]:
-        complexity, full, restricted = self.state.fit.search.T
+        search = self.state.fit.search
         return {
-            "complexity": complexity.astype(int),
-            "full_rmse": full,
-            "restricted_rmse": restricted,
+            "complexity": search.complexity.copy(),
+            "full_rmse": search.full.copy(),
+            "restricted_rmse": search.restricted.copy(),
         }
+
+    def view_selection(self) -> SelectionView:
+        search = self.state.fit.search
+        path = ComplexityTrials(search.complexity, search.full, search.restricted, self.complexity_)
+        return SelectionView(self.search_, path)
+
+    def _search_errors(self) -> Array:
+        return self.state.fit.search.restricted
 
     def _setting_facts(self) -> dict[str, Any]:
         model = self.state.fit.model

@@ -27,11 +27,13 @@ def number(
         plain = int(value) if isinstance(value, Integral) and whole else float(value)
         if low < plain < high or (not strict and plain in (low, high)):
             return plain
-    lower = f"above {low:g}" if strict else f"of at least {low:g}"
-    upper = "" if math.isinf(high) else f" and {'below' if strict else 'at most'} {high:,}"
-    other = "" if unset is ... else f", or {unset!r}"
     noun = "a whole number" if whole else "a number"
-    raise ValueError(f"{name} must be {noun} {lower}{upper}{other}, not {value!r}.")
+    wanted = f"{noun} above {low:g}" if strict else f"{noun} of at least {low:g}"
+    if math.isfinite(high):
+        wanted += f" and below {high:,}" if strict else f" and at most {high:,}"
+    if unset is not ...:
+        wanted += f", or {unset!r}"
+    raise ValueError(f"{name} must be {wanted}, not {value!r}.")
 
 
 def choice(owner: Any, name: str, options: Collection[Any]) -> Any:

@@ -1,11 +1,12 @@
-"""One description of a MARS model, in the user's names, that every format is written from."""
+"""One description of a MARS model, in the user's names, that summaries and exports start from."""
 
 import math
 from dataclasses import dataclass
 
 from pliant._data.schema import Column, Schema
-from pliant._mars.model import Link, MarsModel
-from pliant._mars.terms import ABOVE, BELOW, INSIDE, LINE, MISSING
+from pliant._families.response import Response
+from pliant._mars.model import MarsModel
+from pliant._mars.terms import SUBSETS, FactorKind
 
 GAP = "(missing)"
 
@@ -18,13 +19,18 @@ class Input:
     column: Column
     lower: float
     upper: float
-    fill: float  # NaN if gaps are left to the terms
+    fill: float
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether gaps are left to the terms, and not filled."""
+        return math.isnan(self.fill)
 
 
 @dataclass(frozen=True)
 class Factor:
     input: Input
-    kind: int
+    kind: FactorKind
     knot: float
     reach: tuple[float, float]  # of the cubic, on the flat side and on the sloping side
     levels: tuple[str | None, ...]
@@ -33,37 +39,45 @@ class Factor:
     def rounded(self) -> bool:
         return sum(self.reach) > 0
 
-    def difference(self, name: str, knot: str) -> str:
-        """The argument of a hinge or line, given how its parts are spelled."""
-        if self.kind == BELOW:
+    def __str__(self) -> str:
+        name = self.input.column.name
+        if self.kind == FactorKind.MISSING:
+            return f"missing({name})"
+        if self.kind in SUBSETS:
+            levels = ", ".join(GAP if level is None else level for level in self.levels)
+            return f"({name} {'in' if self.kind == FactorKind.INSIDE else 'not in'} {{{levels}}})"
+        if self.kind == FactorKind.LINE:
+            return f"({self._past_the_knot()})" if self.knot else name
+        return f"{'c' if self.rounded else 'h'}({self._past_the_knot()})"
+
+    def _past_the_knot(self) -> str:
+        name, knot = self.input.column.name, self.input.column.show(self.knot)
+        if self.kind == FactorKind.BELOW:
             return f"{knot} - {name}"
         return f"{name} + {knot[1:]}" if knot.startswith("-") else f"{name} - {knot}"
-
-    def __str__(self) -> str:
-        column = self.input.column
-        if self.kind == MISSING:
-            return f"missing({column.name})"
-        if self.kind >= INSIDE:
-            levels = ", ".join(GAP if level is None else level for level in self.levels)
-            return f"({column.name} {'in' if self.kind == INSIDE else 'not in'} {{{levels}}})"
-        if self.kind == LINE and self.knot == 0:
-            return column.name
-        hinge = ("c" if self.rounded else "h") if self.kind in (ABOVE, BELOW) else ""
-        return f"{hinge}({self.difference(column.name, column.show(self.knot))})"
 
 
 @dataclass(frozen=True)
 class Formula:
     inputs: tuple[Input, ...]
     terms: tuple[tuple[Factor, ...], ...]  # the first is empty: the constant
-    coef: list[list[float]]  # (outputs, terms)
-    limits: list[list[float]]  # (outputs, 2)
-    link: Link
-    outputs: tuple[str, ...]  # with the logit link, the classes: one more than there are scores
+    coef: list[list[float]]  # (scores, terms)
+    response: Response
+    outputs: tuple[str, ...]  # the targets, or the classes
 
     @property
     def term_names(self) -> list[str]:
         return [" * ".join(map(str, term)) or "(intercept)" for term in self.terms]
+
+    @property
+    def bounds(self) -> list[tuple[float, float]]:
+        lower, upper = self.response.lower[:, 0].tolist(), self.response.upper[:, 0].tolist()
+        return list(zip(lower, upper, strict=True))
+
+    def notation_in_words(self) -> str:
+        rounded = any(factor.rounded for term in self.terms for factor in term)
+        hinge = "c(u) is max(0, u) with its corner rounded." if rounded else "h(u) is max(0, u)."
+        return f"{hinge} {self.response.link.meaning.format(self.outputs[0])}".strip()
 
     def bounds_in_words(self) -> list[str]:
         notes = []
@@ -74,7 +88,7 @@ class Formula:
         ]
         if held:
             notes.append(f"Input bounds, past which the model is level: {'; '.join(held)}.")
-        for name, (low, high) in zip(self.outputs, self.limits, strict=False):
+        for name, (low, high) in zip(self.outputs, self.bounds, strict=True):
             if math.isfinite(high):
                 words = _range_in_words(Column(name, "number"), low, high)
                 notes.append(f"Prediction bounds: {name} {words}.")
@@ -84,7 +98,9 @@ class Formula:
 def _range_in_words(column: Column, low: float, high: float) -> str:
     if math.isinf(low):
         return f"up to {column.show(high)}"
-    return f"from {column.show(low)}" + (f" to {column.show(high)}" if high < math.inf else "")
+    if math.isinf(high):
+        return f"from {column.show(low)}"
+    return f"from {column.show(low)} to {column.show(high)}"
 
 
 def describe_model(model: MarsModel, schema: Schema, outputs: tuple[str, ...]) -> Formula:
@@ -96,15 +112,12 @@ def describe_model(model: MarsModel, schema: Schema, outputs: tuple[str, ...]) -
     }
 
     def factor(node: int) -> Factor:
-        item, kind = inputs[terms.input[node]], int(terms.kind[node])
-        flags = terms.members[terms.subset[node] + 1 :]
-        levels = tuple(
-            level for level, flag in zip(item.column.levels, flags, strict=False) if flag
-        )
+        item, kind = inputs[terms.input[node]], FactorKind(terms.kind[node])
+        flags = terms.members[terms.subset[node] + 1 :]  # the first is for unseen levels
+        levels = (level for level, flag in zip(item.column.levels, flags, strict=False) if flag)
         below, above = terms.reach[node].tolist()
-        reach = (above, below) if kind == BELOW else (below, above)
-        return Factor(item, kind, float(terms.knot[node]), reach, levels)
+        reach = (above, below) if kind == FactorKind.BELOW else (below, above)
+        return Factor(item, kind, float(terms.knot[node]), reach, tuple(levels))
 
     products = tuple(tuple(map(factor, terms.lineage(node))) for node in model.kept)
-    coef, limits = model.coef.T.tolist(), model.limits.tolist()
-    return Formula(tuple(inputs.values()), products, coef, limits, model.link, outputs)
+    return Formula(tuple(inputs.values()), products, model.coef.T.tolist(), model.response, outputs)

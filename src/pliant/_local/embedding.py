@@ -13,7 +13,7 @@ import numpy as np
 from pliant._data.domain import profile_of
 from pliant._data.sample import spread_of
 from pliant._runtime.limits import MAX_MAGNITUDE
-from pliant._runtime.records import Array, require, require_numbers
+from pliant._runtime.records import Array, Caching, require, require_numbers
 
 FIXED_SCALINGS = ("standard", "minmax", "none")
 _REACH = 1e6  # ranges past the data, where even a fixed axis levels off, so distances stay finite
@@ -55,7 +55,7 @@ NO_AXIS = Axis(0, np.array([0.0, 1.0]), np.zeros(2), 0.0)
 
 
 @dataclass(frozen=True)
-class Embedding:
+class Embedding(Caching):
     axes: tuple[Axis, ...]
 
     @cached_property

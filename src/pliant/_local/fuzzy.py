@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from pliant._data.domain import with_margin
+from pliant._families.response import Response
 from pliant._local.cloud import LeftOut, padded_places
 from pliant._local.fuzzy_kernel import Weighting, fit_queries
 from pliant._local.space import LocalModel, Space
@@ -17,8 +18,14 @@ from pliant._runtime import threads
 from pliant._runtime.limits import MAX_NEIGHBORS
 from pliant._runtime.records import Array, require
 
-_CHUNK_PAIRS = 16_384  # of query and neighbour
+_CHUNK_PAIRS = 16_384  # of query and neighbour, whose lists then stay in the second-level cache
+_LEAST_CHUNK = 16  # queries, since a call has a cost of its own
+_QUERY_COST = 16  # of the search for a query, in neighbours
+_LARGEST_SETTING = 1e100  # its products with squared distances stay finite
 _NO_SLOPES, _NO_LEVERAGES = np.empty((0, 0, 0)), np.empty(0)
+
+Ends = tuple[Array, Array]  # least and greatest
+Lists = tuple[Neighbours, Array]  # the neighbours of some queries, and the queries' places
 
 
 def _extremes_without(values: Array, rows: Array, counted: Array) -> tuple[Array, Array]:
@@ -33,12 +40,12 @@ class Queries:
     """Places to predict at, with the bounds that apply to each."""
 
     def __init__(
-        self, space: Space, places: Array, left_out: LeftOut, box: Any, target_range: Any
+        self, space: Space, places: Array, left_out: LeftOut, box: Ends, target_range: Ends
     ) -> None:
         self.cloud, self.places, self.left_out = space.cloud, places, left_out
         self.firmness = space.embedding.firmness
         self.confined = places.clip(*with_margin(*box))
-        self.limits = with_margin(*target_range)
+        self.response = Response.around(*target_range)
 
     @classmethod
     def of_rows(cls, space: Space, rows: Array) -> "Queries":
@@ -49,18 +56,21 @@ class Queries:
         return cls(space, cloud.places[rows], cloud.left_out(rows), box, (low.T, high.T))
 
     def chunks(self, neighbours: int) -> list[slice]:
-        return threads.spans(len(self.places), max(16, _CHUNK_PAIRS // (neighbours + 16)))
+        return threads.slices(
+            len(self.places), max(_LEAST_CHUNK, _CHUNK_PAIRS // (neighbours + _QUERY_COST))
+        )
 
-    def search(self, part: slice, neighbours: int, linear: bool) -> tuple[Neighbours, Array]:
+    def search(self, part: slice, neighbours: int, linear: bool) -> Lists:
         """A local mean needs no bounds, so its neighbours are those of the query as it is."""
         places = (self.confined if linear else self.places)[part]
-        extra = bool(len(places)) and self.left_out.point[part].max() >= 0
-        return nearest(self.cloud.tree, places, neighbours + int(extra)), padded_places(places)
+        if (self.left_out.point[part] >= 0).any():  # such a query finds itself too
+            neighbours += 1
+        return nearest(self.cloud.tree, places, neighbours), padded_places(places)
 
     def fit(
         self,
         part: slice,
-        lists: tuple[Neighbours, Array],
+        lists: Lists,
         weighting: Weighting,
         slopes: Array = _NO_SLOPES,
         leverages: Array = _NO_LEVERAGES,
@@ -70,25 +80,18 @@ class Queries:
             cloud.points, self.firmness, *lists, left_out, weighting, slopes, leverages
         )
 
-    def limited(self, parts: list[Array]) -> Array:
-        return np.concatenate(parts, axis=1).clip(*self.limits)
+    def predictions(self, parts: list[Array]) -> Array:
+        return self.response.predict(np.concatenate(parts, axis=1))
 
 
 @dataclass(frozen=True)
 class FuzzyModel(LocalModel):
     space: Space
-    neighbours: int
-    degree: int
-    power: float
-    softening: float
-    alpha: float
+    weighting: Weighting
 
-    SEARCH_COLUMNS: ClassVar[int] = 5
-
-    @cached_property
-    def weighting(self) -> Weighting:
-        alpha = self.alpha if self.degree else np.inf
-        return Weighting(self.neighbours, float(self.power), float(self.softening), float(alpha))
+    @property
+    def degree(self) -> int:
+        return int(self.weighting.alpha < np.inf)
 
     @cached_property
     def _target_range(self) -> tuple[Array, Array]:
@@ -99,15 +102,17 @@ class FuzzyModel(LocalModel):
         nothing = LeftOut.nothing(len(places), len(self.space.centre))
         return Queries(self.space, places, nothing, self.space.box, self._target_range)
 
-    def _each(self, queries: Queries, function: Callable[[slice, Any], Any]) -> list[Any]:
+    def _each(self, queries: Queries, function: Callable[[slice, Lists], Any]) -> list[Any]:
         def run(part: slice) -> Any:
-            return function(part, queries.search(part, self.neighbours, bool(self.degree)))
+            return function(
+                part, queries.search(part, self.weighting.neighbours, bool(self.degree))
+            )
 
-        return threads.run_each(run, queries.chunks(self.neighbours))
+        return threads.run_each(run, queries.chunks(self.weighting.neighbours))
 
     def _answer(self, queries: Queries) -> Array:
         parts = self._each(queries, lambda part, lists: queries.fit(part, lists, self.weighting))
-        return queries.limited(parts)
+        return queries.predictions(parts)
 
     def _values(self, places: Array) -> Array:
         return self._answer(self._queries(places))
@@ -118,10 +123,10 @@ class FuzzyModel(LocalModel):
     def _slopes(self, places: Array) -> Array:
         queries = self._queries(places)
 
-        def slopes_of(part: slice, lists: tuple[Neighbours, Array]) -> Array:
+        def slopes_of(part: slice, lists: Lists) -> Array:
             slopes = np.zeros((len(self.space.centre), *places[part].shape))
             values = queries.fit(part, lists, self.weighting, slopes)
-            return slopes * (values == values.clip(*queries.limits))[:, :, None]
+            return queries.response.gradient(values, slopes.swapaxes(1, 2)).swapaxes(1, 2)
 
         slopes = np.concatenate(self._each(queries, slopes_of), axis=1)
         return slopes * (places == queries.confined) if self.degree else slopes
@@ -130,7 +135,7 @@ class FuzzyModel(LocalModel):
         """(queries, training rows): the weight of each row's target in each prediction."""
         queries, cloud = self._queries(self.space.embedding.place(x)), self.space.cloud
 
-        def of_points(part: slice, lists: tuple[Neighbours, Array]) -> sparse.csr_array:
+        def of_points(part: slice, lists: Lists) -> sparse.csr_array:
             start, point, _ = lists[0]
             leverages = np.zeros(start[-1])
             queries.fit(part, lists, self.weighting, leverages=leverages)
@@ -145,5 +150,7 @@ class FuzzyModel(LocalModel):
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.space.check(level_counts, outputs)
-        require(0 < self.neighbours <= MAX_NEIGHBORS and self.degree in (0, 1), "settings")
-        require(all(0 <= v <= 1e100 for v in (self.power, self.softening, self.alpha)), "settings")
+        neighbours, power, softening, alpha = self.weighting
+        require(0 < neighbours <= MAX_NEIGHBORS, "settings")
+        numbers = power, softening, 0.0 if alpha == np.inf else alpha
+        require(all(0 <= number <= _LARGEST_SETTING for number in numbers), "settings")

@@ -1,20 +1,19 @@
-"""The mesh model, and the choice of its complexity."""
+"""The mesh model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
-from pliant._data.folds import evenly
-from pliant._data.sample import pooled_rmse
+from pliant._families.links import MAX_EXPONENT
 from pliant._local.cells import Corners, Cube, Simplex
 from pliant._local.cloud import LeftOut
 from pliant._local.node_sums import node_means
 from pliant._local.space import LocalModel, Space
-from pliant._local.tree import LEAF, box_totals, nearest
-from pliant._runtime import progress, threads
+from pliant._local.tree import LEAF, box_totals
+from pliant._runtime import threads
 from pliant._runtime.lanes import aligned_zeros
 from pliant._runtime.limits import MAX_COMPLEXITY, MAX_CUBE_INPUTS
 from pliant._runtime.records import Array, require
@@ -24,10 +23,11 @@ Interpolation = Literal["cube", "simplex"]
 
 _ACCURACY = 9e-6  # of the target's standard deviation; the rest of 1e-5 is for the exponential
 _OWN_SHARE = 0.2  # a row that weighs more in a node is left out by summing anew, not by subtraction
-_BATCH_CELLS = 2**25
-_SEARCH_QUERIES = 2_000
-_SEARCH_STEP = 1.3
-_SEARCH_PATIENCE = 3
+_BATCH_CELLS = 2**25  # a quarter of a gigabyte; the larger a batch, the more nodes it shares
+_CELLS_PER_CALL = 2e8  # that a kernel may have to scan: a tenth of a second, so Ctrl-C is heard
+_LEAST_NODES, _MOST_NODES = 16, 4096  # in a call, which has a cost of its own
+_PARTS, _LEAST_PART = 8, 64  # even a small batch is shared among threads, in such parts
+_WHOLE_CELLS = 1e-9  # a range that is a whole number of cells but for rounding gets no more
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,6 @@ class MeshModel(LocalModel):
     complexity: int
     kernel: Kernel
     interpolation: Interpolation
-
-    SEARCH_COLUMNS: ClassVar[int] = 3
 
     @cached_property
     def _width(self) -> float:
@@ -60,10 +58,11 @@ class MeshModel(LocalModel):
         return _ACCURACY * (1 - _OWN_SHARE) / max(ranges.max(), 1.0)
 
     def _batches(self, places: Array) -> Iterator[tuple[slice, Corners]]:
-        (low, high), kind = self.space.box, Cube if self.interpolation == "cube" else Simplex
-        cells = np.maximum(np.ceil((high - low) / self._width - 1e-9), 1).astype(np.int64)
+        low, high = self.space.box
+        kind = Cube if self.interpolation == "cube" else Simplex
+        cells = np.maximum(np.ceil((high - low) / self._width - _WHOLE_CELLS), 1).astype(np.int64)
         size = _BATCH_CELLS // (kind.count(len(cells)) * (len(cells) + len(self.space.centre)))
-        for part in threads.spans(len(places), max(size, 1)):
+        for part in threads.slices(len(places), max(size, 1)):
             yield part, kind((places[part].clip(low, high) - low) / self._width, cells)
 
     def _means(
@@ -71,19 +70,18 @@ class MeshModel(LocalModel):
     ) -> list[Array]:
         """Values and log weights at some corners. `left_out` has an entry for each of them."""
         tree, outputs = self.space.cloud.tree, len(self.space.centre)
-        data, shape = (
-            (tree, *self._masses),
-            (1 / self._width, self.kernel == "gaussian", self._tolerance),
-        )
+        masses, rate, tolerance = self._masses, 1 / self._width, self._tolerance
+        gaussian = self.kernel == "gaussian"
 
         def run(part: slice) -> tuple[Array, Array]:
             nodes = corners.nodes(pairs[part]) * self._width + self.space.box[0]
             omitted = left_out.take(part) if left_out else LeftOut.nothing(len(nodes), outputs)
-            return node_means(*data, nodes, omitted, *shape)
+            return node_means(tree, *masses, nodes, omitted, rate, gaussian, tolerance)
 
-        size = int(np.clip(2e8 // (tree.size * self.space.cloud.axes), 16, 4096))  # a short wait
-        size = min(size, max(64, len(pairs) // 8))
-        results = threads.run_each(run, threads.spans(len(pairs), size))
+        affordable = _CELLS_PER_CALL // (tree.size * self.space.cloud.axes)
+        size = int(np.clip(affordable, _LEAST_NODES, _MOST_NODES))
+        size = min(size, max(_LEAST_PART, len(pairs) // _PARTS))
+        results = threads.run_each(run, threads.slices(len(pairs), size))
         return [np.concatenate(parts, axis=-1) for parts in zip(*results, strict=True)]
 
     def _corner_values(self, corners: Corners) -> Array:
@@ -120,7 +118,7 @@ class MeshModel(LocalModel):
             offsets -= (corners.cell + corners.within)[:, None]
             squares = np.einsum("qca,qca->qc", offsets, offsets).ravel()
             exponents = squares if self.kernel == "gaussian" else np.sqrt(squares)
-            share = own.weight * np.exp(np.minimum(-exponents - log_totals[node], 700.0))
+            share = own.weight * np.exp(np.minimum(-exponents - log_totals[node], MAX_EXPONENT))
             heavy = np.flatnonzero(share > _OWN_SHARE)
             share[heavy] = 0.0
             restricted = full + (full - own.y) * (share / (1 - share))
@@ -135,44 +133,3 @@ class MeshModel(LocalModel):
         require(0 < self.complexity <= MAX_COMPLEXITY, "complexity")
         simplex = self.interpolation == "simplex"
         require(simplex or len(self.space.embedding.axes) <= MAX_CUBE_INPUTS, "interpolation")
-
-
-def search_complexity(model: MeshModel) -> tuple[int, Array]:
-    """The complexity of least restricted error, and rows of (complexity, full, restricted) RMSE."""
-    space = model.space
-    rows = evenly(len(space.sample), _SEARCH_QUERIES)
-    tested = space.sample.take(rows)
-    errors: dict[int, tuple[float, ...]] = {}
-
-    def error(complexity: int) -> float:
-        if complexity not in errors:
-            estimates = replace(model, complexity=complexity).full_and_restricted(rows)
-            errors[complexity] = tuple(pooled_rmse(tested, e + space.centre) for e in estimates)
-        return errors[complexity][1]
-
-    best = start = _first_guess(space, rows)
-    with progress.stage("Choosing the complexity") as advance:
-        for factor in _SEARCH_STEP, 1 / _SEARCH_STEP:
-            complexity, misses = start, 0
-            while misses < _SEARCH_PATIENCE and error(best) > 1e-9 * space.target_spread[0]:
-                complexity = round(
-                    complexity * factor + (0.5 if factor > 1 else -0.5) * (complexity < 3)
-                )
-                if not 1 <= complexity <= MAX_COMPLEXITY:
-                    break
-                margin = 1e-3 if factor > 1 else -1e-9  # a finer mesh must earn its place
-                better = error(complexity) < (1 - margin) * error(best)
-                best, misses = (complexity, 0) if better else (best, misses + 1)
-                advance()
-    return best, np.array([(complexity, *errors[complexity]) for complexity in sorted(errors)])
-
-
-def _first_guess(space: Space, rows: Array) -> int:
-    """Cells about as wide as half the distance to the fourth nearest point."""
-    found = nearest(space.cloud.tree, space.cloud.places[rows[:: len(rows) // 256 + 1]], 5)
-    distance = np.sqrt(np.median(found.square[found.start[1:] - 1]))
-    low, high = space.box
-    guess = 2 * (high - low).max() / distance if distance else 1.0
-    return round(
-        min(_SEARCH_STEP ** round(np.log(max(guess, 1.0)) / np.log(_SEARCH_STEP)), MAX_COMPLEXITY)
-    )

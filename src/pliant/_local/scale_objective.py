@@ -141,7 +141,7 @@ class LeaveOneOutError:
             wanted, extra = rows[:, :-1], rows[:, -1:]
             return np.where(wanted == queries[part, None], extra, wanted)
 
-        parts = threads.spans(len(queries), _QUERIES_PER_SEARCH)
+        parts = threads.slices(len(queries), _QUERIES_PER_SEARCH)
         return np.concatenate(threads.run_each(search, parts))
 
     def error_and_gradient(
@@ -159,7 +159,7 @@ class LeaveOneOutError:
             return error_gradient(*data, queries[part], lists[part], kernel_shape, firmness)
 
         per_task = -(-len(queries) // _GRADIENT_TASKS)
-        results = threads.run_each(run, threads.spans(len(queries), per_task))
+        results = threads.run_each(run, threads.slices(len(queries), per_task))
         error = np.concatenate([errors for errors, *_ in results]).sum()
         d_z, d_kernel, d_firmness = add([gradients for _, *gradients in results])
         d_scales, d_bends = self.knots.chain(rises, d_z)

@@ -9,14 +9,14 @@ from itertools import compress
 
 import numpy as np
 
-from pliant._data.folds import evenly
 from pliant._data.rows import LocalRows
 from pliant._data.sample import Sample, standardised
+from pliant._data.thinning import evenly
 from pliant._local.adam import Adam
 from pliant._local.candidate_axes import candidate_axes
 from pliant._local.embedding import NO_AXIS, Axis, Embedding
 from pliant._local.scale_objective import LeaveOneOutError, Parameters, can_bend
-from pliant._mars.fitting import Recipe, fit_squares
+from pliant._mars.fitting import MarsLearner, Recipe
 from pliant._mars.growth import Growth
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
@@ -89,7 +89,7 @@ def _screen(sample: Sample, axes: list[Axis]) -> tuple[list[Axis], Array]:
         max_degree=2, max_terms=_SCREENING_TERMS, tol=_SCREENING_TOLERANCE, refine=False
     )
     rows = LocalRows.of(Sample(places, few.y, few.weight))
-    shares = fit_squares(rows, np.zeros(len(axes), np.int64), Recipe(growth)).importances
+    shares = MarsLearner(Recipe(growth), np.zeros(len(axes), np.int64)).fit(rows).importances
 
     # Axes that MARS did not use are ranked by their covariance with the targets. It is cut to
     # single precision, so that rounding errors do not decide between equals.
@@ -169,7 +169,7 @@ def _descend(
             rates = _LEARNING_RATE * (1 - round_ / rounds) * rate_factors
             queries = next(query_sets)
             lists = objective.neighbour_lists(parameters, queries)
-            batches = threads.spans(len(queries), _QUERIES_PER_STEP)
+            batches = threads.slices(len(queries), _QUERIES_PER_STEP)
             for step in range(_STEPS_PER_ROUND):
                 batch = batches[step % len(batches)]
                 _, of_error = objective.error_and_gradient(parameters, queries[batch], lists[batch])

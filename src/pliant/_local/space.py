@@ -3,21 +3,23 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, spreads_of
 from pliant._local.cloud import Cloud
-from pliant._local.embedding import FIXED_SCALINGS, Embedding, fixed_embedding
+from pliant._local.embedding import Embedding, fixed_embedding
 from pliant._local.scaling import learn_scaling
-from pliant._runtime.records import Array
+from pliant._runtime.records import Array, Caching
 
-SCALINGS = ("learned", *FIXED_SCALINGS)
+Scaling = Literal["learned", "standard", "minmax", "none"]
+ROUNDING_ERROR = 1e-9  # of the target's spread: an RMSE below it cannot be improved on
 
 
 @dataclass(frozen=True)
-class Space:
+class Space(Caching):
     """The training rows, in the order given, and where they lie."""
 
     sample: Sample
@@ -57,7 +59,7 @@ class Space:
 
 
 def make_spaces(
-    sample: Sample, level_counts: Array, scaling: str, *, linear: bool, tuned: bool
+    sample: Sample, level_counts: Array, scaling: Scaling, *, linear: bool, tuned: bool
 ) -> tuple[Space, Space]:
     """The model's space, and the one to tune in, where no row has an accidental copy to lean on."""
     sample = Sample(np.array(sample.x, order="C"), sample.y.copy(), sample.weight)
@@ -70,7 +72,7 @@ def make_spaces(
     return Space(sample, embedding), Space(merged, embedding)
 
 
-class LocalModel(ABC):
+class LocalModel(Caching, ABC):
     """Subclasses work on places and on centred targets."""
 
     space: Space

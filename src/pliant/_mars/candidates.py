@@ -1,7 +1,7 @@
 """What is known of every candidate, parent × slot, kept current without visiting the rows.
 
 The model's terms span an orthonormal basis q, through the Cholesky factor of their Gram matrix.
-A candidate's gain needs only its part outside that span, and a new term changes that part by
+A candidate's gain needs only its part outside their span, and a new term changes that part by
 one rank-one correction. A mirrored pair of hinges spans the same space as one hinge and the line,
 which is the hinge at the greatest knot.
 """
@@ -16,9 +16,11 @@ from pliant._runtime.jit import helper, kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, load, store
 from pliant._runtime.records import Array
 
-INDEPENDENT = 1e-9  # least share of a term's squared length that must lie outside the model
+# The least share of a term's squared length that must lie outside the model. The updates lose
+# some six digits, so less than this may be only rounding.
+INDEPENDENT = 1e-9
 _TOGETHER = 8  # rows read side by side, which hides the wait for memory
-TIE = 1e-7  # gains closer than this are equal, and the earlier candidate wins
+TIE = 1e-7  # gains this close may differ by the order of the rows, so the earlier one wins
 
 
 class Candidates(NamedTuple):
@@ -45,7 +47,7 @@ class Candidates(NamedTuple):
         )
 
 
-class Span(NamedTuple):
+class Cholesky(NamedTuple):
     """The least-squares state of the model so far."""
 
     factor: Array  # (terms, terms), the lower Cholesky factor of the Gram matrix
@@ -69,22 +71,22 @@ class Offers(NamedTuple):
 
 
 @kernel
-def extend(span: Span, size: int, node: int, gram: Array) -> bool:
-    """Make `node` term number `size`, given its products, unless the model already spans it."""
-    factor, projection, nodes = span
+def extend(cholesky: Cholesky, size: int, node: int, products: Array) -> bool:
+    """Make `node` term number `size`, given its `products`, unless the model already spans it."""
+    factor, projection, nodes = cholesky
     row, outputs = factor[size], projection.shape[1]
-    free = gram[node]
+    free = products[node]
     for term in range(size):
-        product = gram[nodes[term]]
+        product = products[nodes[term]]
         for earlier in range(term):
             product -= factor[term, earlier] * row[earlier]
         row[term] = product / factor[term, term]
         free -= row[term] ** 2
-    if not free > INDEPENDENT * gram[node]:
+    if not free > INDEPENDENT * products[node]:
         return False
     row[size], nodes[size] = np.sqrt(free), node
     for output in range(outputs):
-        product = gram[len(gram) - outputs + output]
+        product = products[len(products) - outputs + output]
         for term in range(size):
             product -= row[term] * projection[term, output]
         projection[size, output] = product / row[size]
@@ -92,27 +94,29 @@ def extend(span: Span, size: int, node: int, gram: Array) -> bool:
 
 
 @helper
-def _absorb(table: Candidates, grid: Grid, span: Span, parent: int, term: int, raw: Array) -> None:
+def _absorb(
+    table: Candidates, grid: Grid, cholesky: Cholesky, parent: int, term: int, raw: Array
+) -> None:
     """Correct one parent's candidates for one term, given their products `raw` with it."""
     earlier_rows, along = table.along[parent], table.along[parent, term]
     width = len(along)
     for slot in range(0, width, WIDTH):
         store(along, slot, load(raw, slot))
     for first in range(0, term, _TOGETHER):
-        shares = span.factor[term][first:term]
+        shares = cholesky.factor[term][first:term]
         for slot in range(0, width, WIDTH):
             product = load(along, slot)
             for i in range(_TOGETHER):
                 if i < len(shares):
                     product -= shares[i] * load(earlier_rows, (first + i) * width + slot)
             store(along, slot, product)
-    free, inverse = table.free[parent], 1.0 / span.factor[term, term]
+    free, inverse = table.free[parent], 1.0 / cholesky.factor[term, term]
     for slot in range(0, width, WIDTH):
         product = load(along, slot) * inverse
         store(along, slot, product)
         store(free, slot, load(free, slot) - product * product)
-    for output in range(span.projection.shape[1]):
-        residual, explained = table.residual[parent, output], span.projection[term, output]
+    for output in range(cholesky.projection.shape[1]):
+        residual, explained = table.residual[parent, output], cholesky.projection[term, output]
         for slot in range(0, width, WIDTH):
             store(residual, slot, load(residual, slot) - explained * load(along, slot))
     with_gap, with_line = table.with_gap[parent], table.with_line[parent]
@@ -126,18 +130,24 @@ def _absorb(table: Candidates, grid: Grid, span: Span, parent: int, term: int, r
 
 @kernel
 def absorb_term(
-    table: Candidates, grid: Grid, span: Span, term: int, sums: Array, places: Array, first: int
+    table: Candidates,
+    grid: Grid,
+    cholesky: Cholesky,
+    term: int,
+    sums: Array,
+    partners: Array,
+    first: int,
 ) -> None:
-    """Correct parents `first` onwards for a new term. `places` gives each one's row of `sums`."""
-    for index in range(len(places)):
-        _absorb(table, grid, span, first + index, term, sums[places[index]])
+    """Correct parents `first` onwards for a new term. `partners` gives each one's row of `sums`."""
+    for index in range(len(partners)):
+        _absorb(table, grid, cholesky, first + index, term, sums[partners[index]])
 
 
 @kernel
 def open_parent(
     table: Candidates,
     grid: Grid,
-    span: Span,
+    cholesky: Cholesky,
     size: int,
     parent: int,
     sums: Array,
@@ -164,7 +174,7 @@ def open_parent(
         above = own[UP_TO, line] - own[UP_TO, grid.start[j] + 1]
         table.allowed[parent, line] = not parent or 2 * min(own[UNDER, line], above) >= end_span
     for term in range(size):
-        _absorb(table, grid, span, parent, term, sums[span.nodes[term]])
+        _absorb(table, grid, cholesky, parent, term, sums[cholesky.nodes[term]])
 
 
 @kernel
@@ -183,7 +193,7 @@ def offer_knots(
     a share `tie` of each other, the first wins.
     """
     outputs = table.residual.shape[1]
-    gap_pull, line_pull = np.empty(outputs), np.empty(outputs)
+    gap_coef, line_coef = np.empty(outputs), np.empty(outputs)
     for parent in range(len(usable)):
         free, square = table.free[parent], table.own[parent, SQUARE]
         with_gap, with_line = table.with_gap[parent], table.with_line[parent]
@@ -203,24 +213,26 @@ def offer_knots(
             gap_gain = line_gain = 0.0
             for output in range(outputs):
                 line_residual = residual[output, line] - line_on_gap * residual[output, gap]
-                gap_pull[output] = residual[output, gap] * per_gap
-                line_pull[output] = line_residual * per_line
-                gap_gain += residual[output, gap] * gap_pull[output]
-                line_gain += line_residual * line_pull[output]
+                gap_coef[output] = residual[output, gap] * per_gap
+                line_coef[output] = line_residual * per_line
+                gap_gain += residual[output, gap] * gap_coef[output]
+                line_gain += line_residual * line_coef[output]
 
             knot, knot_gain = unsigned(0), 0.0
             for slot in range(unsigned(gap + 1), unsigned(line)):
                 on_gap = with_gap[slot]
                 on_line = with_line[slot] - on_gap * line_on_gap
                 left = free[slot] - on_gap * on_gap * per_gap - on_line * on_line * per_line
-                pull = 0.0
+                squares = 0.0  # of the hinge's products with the residuals
                 for output in range(outputs):
-                    taken = on_gap * gap_pull[output] + on_line * line_pull[output]
-                    pull += (residual[output, slot] - taken) ** 2
-                better = pull > knot_gain * (1.0 + tie) * left
+                    taken = on_gap * gap_coef[output] + on_line * line_coef[output]
+                    squares += (residual[output, slot] - taken) ** 2
+                better = squares > knot_gain * (1.0 + tie) * left
+                # With & there is one branch, and it is seldom taken.
                 if better & allowed[slot] & (left > INDEPENDENT * square[slot]):
-                    knot, knot_gain = slot, pull / left
+                    knot, knot_gain = slot, squares / left
 
+            # The step may end at the gap indicator, at the line or at the hinge.
             gain, terms = 0.0, 0
             for possible, ending, step_gain in (
                 (adds_gap, gap, gap_gain),

@@ -3,20 +3,28 @@
 import math
 from dataclasses import dataclass
 
-_END_SPAN_ALPHA = 0.05
+import numpy as np
+
+from pliant._mars.grid import Grid
+from pliant._runtime.records import Array
+
+SPAN_ALPHA = 0.05  # Friedman's: the chance that a run of noise attracts a knot
+TOL = 1e-4  # a step that gains less is far below any table's sampling error
+_LEAST_DEFAULT_TERMS = 21  # ten pairs of hinges and the constant, as is usual
+_MOST_DEFAULT_TERMS = 151  # the cost grows with the square of the terms, and more are unreadable
 
 
 @dataclass(frozen=True)
 class Growth:
-    """The settings of a forward pass. A penalty or span of None follows its rule below."""
+    """A setting of None follows its rule below."""
 
     max_degree: int
-    max_terms: int
+    max_terms: int | None
     penalty: float | None = None
     tol: float = 0.0
     min_span: int | None = None
     end_span: int | None = None
-    min_span_alpha: float = 0.05
+    min_span_alpha: float = SPAN_ALPHA
     new_input_penalty: float = 0.0
     linear: tuple[int, ...] = ()  # inputs that get no knots
     solitary: tuple[int, ...] = ()  # inputs that do not interact
@@ -24,27 +32,45 @@ class Growth:
     seed: int = 0
     refine: bool = True
 
-    def penalty_for(self, inputs: int) -> float:
+    def terms_for(self, rows: int) -> int:
+        return self.max_terms or default_terms(rows)
+
+
+class Rules:
+    """The settings as they apply to one table."""
+
+    def __init__(self, growth: Growth, grid: Grid, distinct: Array, rows: int) -> None:
+        self.growth, self.rows = growth, rows
+        self.distinct = distinct  # per input, whether it differs from the others
+        self.inputs = max(1, int(distinct.sum()))
+        self.levels = np.diff(grid.start) * grid.is_text
+        self.has_text = bool(grid.is_text.any())
+
+    @property
+    def penalty(self) -> float:
         """Friedman's 2 or 3, or more: the best of p useless inputs gains about 2 ln p."""
-        if self.penalty is not None:
-            return self.penalty
-        luck = 2 * math.log(inputs)
-        return max(2.0, luck - 2) if self.max_degree == 1 else max(3.0, luck + 1)
+        if self.growth.penalty is not None:
+            return self.growth.penalty
+        luck = 2 * math.log(self.inputs)
+        return max(2.0, luck - 2) if self.growth.max_degree == 1 else max(3.0, luck + 1)
 
-    def end_span_for(self, inputs: int, rows: int, *, interaction: bool) -> int:
+    def end_span(self, *, interaction: bool) -> int:
         """Friedman 1991, eq. 45. A knot near the edge of an interaction is riskier still."""
-        if self.end_span is not None:
-            return max(1, self.end_span)
-        span = round(3 - math.log2(_END_SPAN_ALPHA / inputs))
-        return 2 * span if interaction else max(1, min(span, rows // 5))
+        if self.growth.end_span is not None:
+            return max(1, self.growth.end_span)
+        span = round(3 - math.log2(SPAN_ALPHA / self.inputs))
+        if interaction:
+            return 2 * span
+        return max(1, min(span, self.rows // 5))  # a small table keeps its middle three fifths
 
-    def min_span_for(self, inputs: int, rows: float) -> int:
-        """Friedman 1991, eq. 43."""
-        if self.min_span is not None:
-            return self.min_span
-        chance = -math.log1p(-self.min_span_alpha) / (inputs * rows)
+    def min_span(self, rows: float) -> int:
+        """Friedman 1991, eq. 43, for a parent that is not zero on `rows` rows."""
+        if self.growth.min_span is not None:
+            return self.growth.min_span
+        chance = -math.log1p(-self.growth.min_span_alpha) / (self.inputs * rows)
         return max(1, int(-math.log2(chance) / 2.5))
 
 
 def default_terms(rows: int) -> int:
-    return min(max(21, int(3 * rows**0.5)), 151)
+    """The terms that a table can support grow about as the root of its rows."""
+    return min(max(_LEAST_DEFAULT_TERMS, int(3 * rows**0.5)), _MOST_DEFAULT_TERMS)

@@ -1,26 +1,50 @@
-"""Least squares on the real basis, for terms that are already chosen."""
+"""Least squares on the rows themselves, for terms that are already chosen."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from pliant._data.rows import Rows
+from pliant._mars.evaluation import BATCH, combine, correlate, evaluate
 from pliant._mars.grid import Block
-from pliant._mars.terms import Terms, evaluate
+from pliant._mars.terms import Terms
 from pliant._runtime.jit import kernel
 from pliant._runtime.linalg import dot
 from pliant._runtime.records import Array
 
-_BATCH = 264
+_JITTER = 1e-14  # on a unit diagonal: a few roundings, so that a singular matrix still solves
+
+
+class Design(NamedTuple):
+    """The design matrix B of some terms, which is never stored."""
+
+    terms: Terms
+    nodes: Array
+
+    def times(self, coef: Array, block: Block) -> Array:
+        """B coef, as (outputs, rows)."""
+        return combine(self.terms, self.nodes, np.ascontiguousarray(coef), block.x)
+
+    def transposed_times(self, vectors: Array, block: Block) -> Array:
+        """Bᵀ v for each of `vectors` (outputs, rows), as (nodes, outputs)."""
+        return correlate(self.terms, self.nodes, np.ascontiguousarray(vectors), block.x)
+
+    def gram(self, weight: Array, block: Block) -> Array:
+        """Bᵀ W B"""
+        targetless = block._replace(y=np.empty((0, len(weight))), weight=weight)
+        no_coef = np.empty((len(self.nodes), 0))
+        return _symmetric(_normal_sums(targetless, self.terms, self.nodes, no_coef))
 
 
 @kernel
 def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> Array:
     """The lower triangle of the weighted products among the terms and the residuals."""
     size, outputs = coef.shape
-    values = np.empty((len(terms.parent), _BATCH))
-    columns, root = np.empty((size + outputs, _BATCH)), np.empty(_BATCH)
+    values = np.empty((len(terms.parent), BATCH))
+    columns, root = np.empty((size + outputs, BATCH)), np.empty(BATCH)
     sums = np.zeros((len(columns), len(columns)))
-    for first in range(0, len(block.weight), _BATCH):
-        count = min(_BATCH, len(block.weight) - first)
+    for first in range(0, len(block.weight), BATCH):
+        count = min(BATCH, len(block.weight) - first)
         evaluate(terms, len(values), block.x, first, first + count, values)
         for i in range(count):
             root[i] = np.sqrt(block.weight[first + i])
@@ -36,24 +60,30 @@ def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> Array
                     columns[size + output, i] -= factor * columns[term, i]
         for a in range(len(columns)):
             for b in range(a + 1):
-                sums[a, b] += dot(columns, a * _BATCH, columns, b * _BATCH, count)
+                sums[a, b] += dot(columns, a * BATCH, columns, b * BATCH, count)
     return sums
 
 
-def improve(rows: Rows, terms: Terms, nodes: Array, coef: Array) -> tuple[Array, float]:
+def _symmetric(lower: Array) -> Array:
+    return lower + np.tril(lower, -1).T
+
+
+def improve(blocks: Rows, design: Design, coef: Array) -> tuple[Array, float]:
     """Fit the residuals of `coef` and add the result. Returns the coefficients and their RSS.
 
     A Gram matrix squares the condition number; this wins back the digits that it loses.
     """
-    size = len(nodes)
-    sums = rows.total(_normal_sums, terms, nodes, np.ascontiguousarray(coef))
-    pull = sums[size:, :size].T
-    step = solve_gram(sums[:size, :size] + np.tril(sums[:size, :size], -1).T, pull)
-    return coef + step, max(float(sums.diagonal()[size:].sum() - (step * pull).sum()), 0.0)
+    size = len(design.nodes)
+    sums = blocks.total(_normal_sums, *design, np.ascontiguousarray(coef))
+    moments = sums[size:, :size].T
+    step = solve_gram(_symmetric(sums[:size, :size]), moments)
+    rss = sums.diagonal()[size:].sum() - (step * moments).sum()
+    return coef + step, max(float(rss), 0.0)
 
 
-def solve_gram(gram: Array, pull: Array) -> Array:
+def solve_gram(gram: Array, moments: Array) -> Array:
+    """The coefficients, given Bᵀ W B and Bᵀ W y."""
     length = np.sqrt(gram.diagonal())[:, None]
     length[length == 0] = 1.0
-    scaled = gram / length / length.T + 1e-14 * np.eye(len(gram))
-    return np.linalg.solve(scaled, pull / length) / length
+    scaled = gram / length / length.T + _JITTER * np.eye(len(gram))
+    return np.linalg.solve(scaled, moments / length) / length

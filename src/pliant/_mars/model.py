@@ -3,35 +3,32 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from pliant._data.domain import Domain, with_margin
-from pliant._mars.grid import Layout
-from pliant._mars.terms import LINE, Terms, combine, differentiate, evaluate
+from pliant._data.domain import Domain
+from pliant._families.response import Response
+from pliant._mars.evaluation import combine, differentiate, values_of
+from pliant._mars.terms import HINGES, SLOPED, Terms
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_TERMS
-from pliant._runtime.records import Array, require, require_arrays, require_indices, require_numbers
+from pliant._runtime.records import Array, Caching, require, require_indices, require_numbers
 
-Link = Literal["identity", "log", "logit"]
-MAX_EXPONENT = 700.0
-_CHUNK_CELLS = 2**17
+_CHUNK_CELLS = 2**17  # a megabyte, so that a chunk's inputs stay in the second-level cache
+_LEAST_CHUNK_ROWS = 256  # fewer would not repay a call to a kernel
+_TERMS_PER_INPUT = 8  # terms that cost as much as one input does to confine
+_MAX_EXPONENT = 1010  # of two; a thousand such terms still add up to a double
 
 
 @dataclass(frozen=True)
-class MarsModel:
-    """Inputs are confined to `domain`, the terms are summed, and the link's result is limited.
-
-    With the logit link the outputs score every class but the first, whose score is zero.
-    """
+class MarsModel(Caching):
+    """Inputs are confined to `domain`, the terms add up to a score, and `response` follows."""
 
     domain: Domain
     terms: Terms
     kept: Array  # the nodes that are terms of the model, the constant first
-    coef: Array  # (kept, outputs)
-    limits: Array  # (outputs, 2)
-    link: Link = "identity"
+    coef: Array  # (kept, scores)
+    response: Response
 
     @cached_property
     def used(self) -> Array:
@@ -46,33 +43,33 @@ class MarsModel:
         def chunk(rows: slice) -> Array:
             return function(self.domain.confine(x[:, rows], self.used))
 
-        size = max(256, _CHUNK_CELLS // (len(self.used) + len(self.kept) // 8 + 1))
+        cells_per_row = 1 + len(self.used) + len(self.kept) // _TERMS_PER_INPUT
+        size = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // cells_per_row)
         if x.shape[1] <= size:
             return chunk(slice(None))
-        return np.concatenate(threads.run_each(chunk, threads.spans(x.shape[1], size)), axis=-1)
+        return np.concatenate(threads.run_each(chunk, threads.slices(x.shape[1], size)), axis=-1)
 
-    def basis(self, x: Array) -> Array:
-        """The terms' values, (terms, rows)."""
-        return self._by_chunks(lambda confined: basis_of(self._compact, self.kept, confined), x)
+    def term_values(self, x: Array) -> Array:
+        """(terms, rows)"""
+        return self._by_chunks(lambda confined: values_of(self._compact, self.kept, confined), x)
 
-    def scores(self, x: Array, coef: Array | None = None) -> Array:
-        """The sum of the terms before the link, (outputs, rows)."""
-        coef = self.coef if coef is None else coef
+    def _combine(self, coef: Array, x: Array) -> Array:
         return self._by_chunks(
             lambda confined: combine(self._compact, self.kept, coef, confined), x
         )
 
+    def scores(self, x: Array) -> Array:
+        """The sum of the terms, (scores, rows)."""
+        return self._combine(self.coef, x)
+
+    def scores_under(self, coefs: Array, x: Array) -> Array:
+        """The scores (sets, scores, rows) for other sets of coefficients (sets, kept, scores)."""
+        side_by_side = np.ascontiguousarray(np.concatenate(list(coefs), axis=1))
+        return self._combine(side_by_side, x).reshape(len(coefs), coefs.shape[2], x.shape[1])
+
     def predict(self, x: Array) -> Array:
         """Predictions (outputs, rows), or probabilities (classes, rows)."""
-        return self.respond(self.scores(x))
-
-    def respond(self, scores: Array) -> Array:
-        if self.link == "logit":
-            scores = np.concatenate([np.zeros_like(scores[:1]), scores])
-            odds = np.exp(scores - scores.max(axis=0))
-            return odds / odds.sum(axis=0)
-        values = np.exp(np.minimum(scores, MAX_EXPONENT)) if self.link == "log" else scores
-        return np.minimum(np.maximum(values, self.limits[:, :1]), self.limits[:, 1:])
+        return self.response.predict(self.scores(x))
 
     def gradient(self, x: Array) -> Array:
         """The slopes of `predict`, (outputs, inputs, rows)."""
@@ -81,24 +78,20 @@ class MarsModel:
             lambda confined: differentiate(self._compact, self.kept, self.coef, confined), x
         )
         slopes *= self.domain.responds(x)
-        values = self.predict(x)[:, None]
-        if self.link == "logit":
-            slopes = np.concatenate([np.zeros_like(slopes[:1]), slopes])
-            return values * (slopes - (values * slopes).sum(axis=0))
-        low, high = self.limits.T[:, :, None, None]
-        return slopes * ((values > low) & (values < high)) * (values if self.link == "log" else 1.0)
+        return self.response.gradient(self.scores(x), slopes)
 
     def inputs_of(self, term: int) -> tuple[int, ...]:
         return tuple(sorted(self.terms.input[self.terms.lineage(self.kept[term])].tolist()))
 
+    def knots_of(self, index: int) -> Array:
+        return np.unique(self.terms.knot[self.terms.has_kind(HINGES) & (self.terms.input == index)])
+
     def contributions(self, x: Array) -> dict[tuple[int, ...], Array]:
         """`scores`, split by the set of inputs that the terms use."""
-        groups = [self.inputs_of(term) for term in range(len(self.kept))]
-        parts = sorted(set(groups), key=lambda group: (len(group), group))
-        member = np.array([[group == part for part in parts] for group in groups])
-        coef = (member[:, :, None] * self.coef[:, None, :]).reshape(len(groups), -1)
-        scores = self.scores(x, coef).reshape(len(parts), self.coef.shape[1], -1)
-        return dict(zip(parts, scores, strict=True))
+        of_terms = [self.inputs_of(term) for term in range(len(self.kept))]
+        groups = sorted(set(of_terms), key=lambda inputs: (len(inputs), inputs))
+        belongs = np.array([[inputs == group for inputs in of_terms] for group in groups])
+        return dict(zip(groups, self.scores_under(belongs[:, :, None] * self.coef, x), strict=True))
 
     def trimmed(self) -> "MarsModel":
         """Without the terms whose coefficients are zero."""
@@ -109,49 +102,28 @@ class MarsModel:
     def check(self, level_counts: Array, outputs: int) -> None:
         self.domain.check(level_counts)
         self.terms.check(level_counts)
+        self.response.check(outputs)
         require_indices("terms", self.kept, len(self.terms.parent))
         require(0 < len(self.kept) <= MAX_TERMS and self.kept[0] == 0, "terms")
-        require_numbers("coefficients", (len(self.kept), outputs), self.coef)
-        require_arrays("limits", np.float64, (outputs, 2), self.limits)
-        low, high = self.limits.T
-        require(((low <= high) & (low < np.inf) & (high > -np.inf)).all(), "limits")
+        scores = outputs - self.response.link.references
+        require_numbers("coefficients", (len(self.kept), scores), self.coef)
+        require(self._largest_exponent() <= _MAX_EXPONENT, "sizes of terms")
+
+    def _largest_exponent(self) -> float:
+        """Of two, for any term or slope within the bounds, and at the knots."""
+        terms, domain = self.terms, self.domain
+        ends = np.array([domain.lower, domain.upper, domain.fill])[:, terms.input]
+        distances = np.where(np.isfinite(ends), np.abs(ends - terms.knot), 0.0).max(axis=0)
+        # Without bounds, the knot itself is the only sign of how large the input is.
+        sizes = np.where(np.isfinite(ends[:2]).all(axis=0), distances, np.abs(terms.knot))
+        sizes = np.maximum(sizes, distances) + terms.reach.sum(axis=1)
+        factors = np.log2(np.where(terms.has_kind(SLOPED) & (sizes > 0), sizes, 1.0))
+        products = terms.sum_over_factors(factors, np.arange(len(factors)))
+        coefficients = np.log2(np.abs(self.coef).max(axis=1) + np.finfo(float).tiny)
+        in_terms = products[self.kept] + coefficients
+        return float(max(products.max(), coefficients.max(), in_terms.max()))
 
 
 def nonzero_terms(coef: Array) -> Array:
     """The constant, and the terms that some output uses."""
     return np.append(0, 1 + np.flatnonzero(coef[1:].any(axis=1)))
-
-
-def basis_of(terms: Terms, nodes: Array, x: Array) -> Array:
-    values = np.empty((len(terms.parent), x.shape[1]))
-    evaluate(terms, len(values), x, 0, x.shape[1], values)
-    return values[nodes]
-
-
-def in_user_units(
-    layout: Layout, terms: Terms, nodes: Array, coef: Array, link: Link = "identity"
-) -> MarsModel:
-    """The model for terms and coefficients that were fitted to scaled blocks.
-
-    `coef` may hold several sets of outputs side by side.
-    """
-    unit = layout.unit[terms.input]
-    exponent = np.where(terms.kind <= LINE, np.log2(unit), 0.0)
-    exponent[0] = 0.0
-    powers, above = exponent[nodes], terms.parent[nodes]
-    while above.any():
-        powers, above = powers + exponent[above], terms.parent[above]
-    sets = coef.shape[1] // len(layout.centre)
-    spread, centre = np.tile(layout.spread, sets), np.tile(layout.centre, sets)
-    exponents = np.append(powers, powers[powers != 0, None] + np.log2(layout.spread))
-    if np.abs(exponents).max() > 950:
-        raise ValueError("Products of these inputs overflow; give them in units nearer to one.")
-    coef = coef * 2.0 ** powers[:, None]
-    if link == "identity":
-        coef *= spread
-        coef[0] += centre
-    limits = np.tile([-np.inf, np.inf], (coef.shape[1], 1))
-    if layout.bounded and link != "logit":
-        limits[:, 0], limits[:, 1] = np.tile(with_margin(*layout.target_range.T), sets)
-    terms = terms._replace(knot=terms.knot / unit, reach=terms.reach / unit[:, None])
-    return MarsModel(layout.domain, terms, nodes, np.ascontiguousarray(coef), limits, link)

@@ -11,14 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pliant._data.rows import Rows
-from pliant._mars.candidates import Candidates, Offers, Span, offer_knots, open_parent
-from pliant._mars.grid import Block, Grid, distinct, find_slots
+from pliant._mars.basis import NODES_PER_STEP, GrowingFit
+from pliant._mars.candidates import Candidates, Cholesky, Offers, offer_knots, open_parent
+from pliant._mars.grid import Block, Grid, find_slots
+from pliant._mars.knots import distinct
 from pliant._mars.sums import OWN_SUMS, UP_TO, add_rows_below, sum_node
 from pliant._mars.terms import Terms
 from pliant._runtime.jit import kernel
 from pliant._runtime.records import Array
 
-_FEW_KNOTS, _MANY_KNOTS = 72, 256
+_FEW_KNOTS = 72  # of a zoom: two of them reach single rows in a table of 100,000
+_MANY_KNOTS = 256
 _MANY_ROWS = 500_000  # with more, a second visit to the rows costs more than extra knots do
 _ONLY_PAIR = np.ones((1, 1), dtype=bool)
 _NUMERIC = np.zeros(1, dtype=bool)
@@ -46,7 +49,7 @@ class Knot(NamedTuple):
 
     @property
     def slots(self) -> slice:
-        return slice(self.grid.start[self.run], self.grid.start[self.run + 1])
+        return self.grid.slots_of(self.run)
 
     def forbid_near(self, ranks: list[float], min_span: int) -> None:
         """Forbid the input's knots within `min_span` rows of those that have `ranks` rows below."""
@@ -81,61 +84,78 @@ def _window_sums(window: Block, grid: Grid, terms: Terms, node: int, columns: Ar
     return list(sum_node(block, grid, terms, node, columns, True)[1:])
 
 
-def refine(
-    rows: Rows,
+def _values_between(window: Rows, column: int, knot: Knot, most: int) -> tuple[Array, bool]:
+    """About `most` of a window's values, the knot's among them, and whether they are all."""
+    found = window.gather(_values, column, None if window.in_memory else most)
+    upper_neighbour = knot.grid.knots[knot.slot + 1]
+    values = distinct(np.sort(np.concatenate([*found, (knot.value, upper_neighbour)])))
+    if len(values) < most:
+        return values, True
+    return distinct(np.sort(np.append(_thin(values, most), knot.value))), False
+
+
+def _zoom(
+    window: Rows,
+    values: Array,
     knot: Knot,
     terms: Terms,
     node: int,
-    span: Span,
-    size: int,
-    rss: float,
+    fit: GrowingFit,
     spacing: Spacing,
+) -> tuple[Knot, float] | None:
+    """The best of `values` and its gain, unless none beats the neighbours of `knot`."""
+    lower_neighbour, greatest = knot.grid.knots[[knot.slot - 1, knot.slots.stop - 1]]
+    run = np.concatenate([(0.0, lower_neighbour), values, (greatest,)])
+    grid = Grid.of(knot.grid.inputs[knot.run : knot.run + 1], _NUMERIC, [run])
+    columns = np.arange(len(terms.parent) + fit.outputs)
+    sums, own = window.total(_window_sums, grid, terms, node, columns)
+    _add_outside_rows(sums, own, grid, knot, fit.cholesky, fit.size)
+
+    table, offers = Candidates.empty(1, fit.size, fit.outputs, len(grid.knots)), Offers.empty(1, 1)
+    open_parent(table, grid, fit.cholesky, fit.size, 0, sums, own, spacing.end_span)
+    low, high = 1, len(run) - 2  # the slots of the neighbours, which have lost already
+    table.allowed[0, low] = table.allowed[0, high] = False
+    Knot(table, grid, 0, 0, 0).forbid_near(spacing.taken, spacing.min_span)
+    offer_knots(table, grid, _ONLY_PAIR, NODES_PER_STEP, 0.0, 0.0, offers)
+    slot, gain = int(offers.slot[0, 0]), offers.gain[0, 0]
+    return (Knot(table, grid, 0, 0, slot), gain) if gain > 0.0 and low < slot < high else None
+
+
+def _gain_at_stake(knot: Knot, gain: float) -> float:
+    """Off by a share of its shorter side's rows, a knot loses about its square of the gain."""
+    rank, rows = knot.rank(knot.slot), knot.rank(knot.slots.stop - 1)
+    between_neighbours = knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)
+    half_a_step = between_neighbours / 4
+    return gain * (half_a_step / min(rank, rows - rank)) ** 2
+
+
+def refine(
+    blocks: Rows, knot: Knot, terms: Terms, node: int, fit: GrowingFit, spacing: Spacing
 ) -> Knot:
-    """The best knot near `knot`, for the parent `node`, in a model of `size` terms."""
-    outputs, count, present = span.projection.shape[1], rows.count, knot.rank(knot.slots.stop - 1)
-    columns = np.arange(len(terms.parent) + outputs)
-    column, offers = knot.grid.inputs[knot.run], Offers.empty(1, 1)
-    most = _MANY_KNOTS if count > _MANY_ROWS else _FEW_KNOTS
+    """The best knot near `knot`, for the parent `node`."""
+    window, column = blocks, knot.grid.inputs[knot.run]
+    most = _MANY_KNOTS if fit.rows > _MANY_ROWS else _FEW_KNOTS
     while True:
         low, high = knot.grid.knots[knot.slot - 1], knot.grid.knots[knot.slot + 1]
-        rows = rows.narrow(_window, column, low, high)
-        found = np.concatenate(
-            [*rows.gather(_values, column, None if rows.exact else most), (knot.value, high)]
-        )
-        found.sort()
-        values = distinct(found)
+        window = window.narrow(_window, column, low, high)
+        values, complete = _values_between(window, column, knot, most)
         if len(values) <= 2:
             return knot
-        complete = len(values) < most
-        if not complete:
-            values = distinct(np.sort(np.append(_thin(values, most), knot.value)))
-        run = np.concatenate([(0.0, low), values, (knot.grid.knots[knot.slots.stop - 1],)])
-        grid = Grid.of(np.array([column]), _NUMERIC, [run])
-        sums, own = rows.total(_window_sums, grid, terms, node, columns)
-        _add_outside_rows(sums, own, grid, knot, span, size)
-        table = Candidates.empty(1, size, outputs, len(grid.knots))
-        open_parent(table, grid, span, size, 0, sums, own, spacing.end_span)
-        table.allowed[0, 1] = table.allowed[0, len(run) - 2] = False  # these have lost already
-        Knot(table, grid, 0, 0, 0).forbid_near(spacing.taken, spacing.min_span)
-        offer_knots(table, grid, _ONLY_PAIR, 3, 0.0, 0.0, offers)
-        if not (offers.gain[0, 0] > 0.0 and 1 < offers.slot[0, 0] < len(run) - 2):
+        better = _zoom(window, values, knot, terms, node, fit, spacing)
+        if better is None:
             return knot
-        knot = Knot(table, grid, 0, 0, int(offers.slot[0, 0]))
-        # Off by a share of its shorter side's rows, a knot loses about its square of the gain.
-        gain, rank = offers.gain[0, 0], knot.rank(knot.slot)
-        doubt = (
-            (knot.rank(knot.slot + 1) - knot.rank(knot.slot - 1)) / min(rank, present - rank) / 4
-        )
-        if complete or gain * doubt**2 < (rss - gain) / count:  # less than one row's error
+        knot, gain = better
+        error_of_one_row = (fit.rss - gain) / fit.rows
+        if complete or _gain_at_stake(knot, gain) < error_of_one_row:
             return knot
 
 
 @kernel
 def _add_outside_rows(
-    sums: Array, own: Array, grid: Grid, knot: Knot, span: Span, size: int
+    sums: Array, own: Array, grid: Grid, knot: Knot, cholesky: Cholesky, size: int
 ) -> None:
     """Complete a window's sums from the table that it zooms in on."""
-    outputs, line = span.projection.shape[1], grid.start[1] - 1
+    outputs, line = cholesky.projection.shape[1], grid.start[1] - 1
     along, outer_own = knot.table.along[knot.parent], knot.table.own[knot.parent]
     outer = (
         knot.grid.start[knot.run],
@@ -150,10 +170,14 @@ def _add_outside_rows(
         for anchor in range(len(outer)):
             product = 0.0 if output < 0 else knot.table.residual[knot.parent, output, outer[anchor]]
             for term in range(min(column + 1, size)):
-                share = span.factor[column, term] if output < 0 else span.projection[term, output]
+                share = (
+                    cholesky.factor[column, term]
+                    if output < 0
+                    else cholesky.projection[term, output]
+                )
                 product += share * along[term, outer[anchor]]
             products[anchor] = product
-        row = span.nodes[column] if output < 0 else len(sums) - outputs + output
+        row = cholesky.nodes[column] if output < 0 else len(sums) - outputs + output
         slope = (products[2] - products[1] - sums[row, line - 1]) / width
         for slot in range(1, line):
             sums[row, slot] += products[1] + slope * (grid.knots[slot] - low)

@@ -10,12 +10,16 @@ from pliant._mars.sums import MASS, UP_TO
 from pliant._runtime.jit import kernel
 from pliant._runtime.records import Array
 
+# Of the fewest rows that a subset may have. Less would let two subsets single out a row or two.
+_NEW_SHARE = 0.25
+
 
 @kernel
 def search_cost(levels: int, chosen: int) -> float:
     """The parameters, beyond one term's, that picking `chosen` of `levels` levels uses up."""
-    ways = math.lgamma(levels + 1) - math.lgamma(chosen + 1) - math.lgamma(levels - chosen + 1)
-    return max(0.0, min(ways - 1.0, (levels - 2) / 2))
+    log_ways = math.lgamma(levels + 1) - math.lgamma(chosen + 1) - math.lgamma(levels - chosen + 1)
+    # It cannot cost more than a parameter for every other level would.
+    return max(0.0, min(log_ways - 1.0, (levels - 2) / 2))
 
 
 @kernel
@@ -35,7 +39,7 @@ def best_subset(
         for level in range(len(present)):
             means[level] = residual[guide, present[level]] / mass[present[level]]
         order = present[np.argsort(means)]
-        along, pull = np.zeros(size), np.zeros(len(residual))
+        along, moments = np.zeros(size), np.zeros(len(residual))
         length = taken = 0.0
         for count in range(1, len(order)):
             slot = order[count - 1]
@@ -45,10 +49,10 @@ def best_subset(
                 along[term] += table.along[parent, term, slot]
                 free -= along[term] ** 2
             for output in range(len(residual)):
-                pull[output] += residual[output, slot]
-                gain += pull[output] ** 2 / free
-            # What is new in the subset must also be worth a few of its rows.
-            new = free > INDEPENDENT * length and 4.0 * free * taken >= least * length
+                moments[output] += residual[output, slot]
+                gain += moments[output] ** 2 / free
+            new_rows = taken * free / length  # how many of its rows the model does not span
+            new = free > INDEPENDENT * length and new_rows >= _NEW_SHARE * least
             if min(taken, all_rows - taken) < least or not new:
                 continue
             if gain > best_score:

@@ -6,10 +6,13 @@ That is the product of u with the candidate v × c, and also of v with the candi
 visit brings u into the model and starts it off as a parent. All sums add up over blocks of rows.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from pliant._mars.evaluation import evaluate
 from pliant._mars.grid import Block, Grid
-from pliant._mars.terms import Terms, apply_factor, evaluate
+from pliant._mars.terms import Terms, apply_factor
 from pliant._runtime.jit import helper, kernel, signed, unsigned
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, padded, spread, store, total
 from pliant._runtime.records import Array
@@ -22,39 +25,42 @@ UP_TO = 3  # rows where u is not zero, at or below the knot
 UNDER = 4  # those strictly below it
 OWN_SUMS = 5
 
-_STRIDE = 256  # rows tested for being active at a time
+_STRIDE = 256  # rows tested for being active at a time, within the first-level cache
 _BATCH = 776  # most active rows summed at a time; not a power of two, which collides in the cache
-_STRIP = 5  # inputs binned together
+_STRIP = 5  # inputs binned together: their updates overlap, and their bins fit the same cache
 _LANE = np.eye(WIDTH)
 
 
+class NodeSums(NamedTuple):
+    """The *columns* are all the nodes and then the outputs. The *partners* are some of them."""
+
+    products: Array  # of the node with every column
+    by_slot: Array  # (partners, slots)
+    own: Array  # (OWN_SUMS, slots), if the node is to be a parent
+
+
 def sum_nodes(
-    block: Block, grid: Grid, terms: Terms, requests: list[tuple[int, Array, bool]]
+    block: Block, grid: Grid, terms: Terms, nodes: range, partners: Array, as_parents: bool
 ) -> list[tuple[Array, Array, Array]]:
-    return [sum_node(block, grid, terms, *request) for request in requests]
+    return [sum_node(block, grid, terms, node, partners, as_parents) for node in nodes]
 
 
 @kernel
 def sum_node(
     block: Block, grid: Grid, terms: Terms, node: int, partners: Array, as_parent: bool
 ) -> tuple[Array, Array, Array]:
-    """The sums of `node`.
-
-    The *columns* are the nodes that `terms` holds and then the outputs; `partners` picks the v
-    among them. Returns u's product with every column, the sums by (partner, slot), and, if
-    `as_parent`, its own sums by (kind of sum, slot).
-    """
+    """The fields of `NodeSums`, with `node` as u and each of the `partners` as v."""
     x, y, weight, slots = block
     nodes, width = len(terms.parent), len(grid.knots)
     groups = padded(len(partners)) // WIDTH
-    gram = np.zeros(nodes + len(y))
+    products = np.zeros(nodes + len(y))
     bins = aligned_zeros(groups * width * 2 * WIDTH)
     own_bins = aligned_zeros(width * WIDTH if as_parent else 0)
 
     size = min(_BATCH, padded(len(weight)))
     active = np.empty(size + 1, dtype=np.uint32)
     local = np.empty((len(x), size))
-    columns = np.zeros((len(gram), size))
+    columns = np.zeros((len(products), size))
     weighted, squares = np.empty(size), np.empty(size)
     slot_of, depth = np.empty((_STRIP, size), dtype=np.int64), np.empty((_STRIP, size))
     needed = np.zeros(len(x), dtype=np.bool_)
@@ -76,11 +82,11 @@ def sum_node(
             squares[i] = weighted[i] * columns[node, i]
         for i in range(count, padded(count)):
             weighted[i] = 0.0
-        for column in range(len(gram)):
+        for column in range(len(products)):
             product = spread(0.0)
             for i in range(0, count, WIDTH):
                 product += load(weighted, i) * load(columns, column * size + i)
-            gram[column] += total(product)
+            products[column] += total(product)
 
         # Eight partners of a row side by side, so that one vector addition bins them all.
         for place in range(len(partners)):
@@ -107,7 +113,7 @@ def sum_node(
                 )
             if as_parent:
                 _bin_own(squares, slot_of, depth, count, inputs, own_bins)
-    return gram, _cumulate(bins, grid, len(partners)), _cumulate_own(own_bins, grid)
+    return products, _cumulate(bins, grid, len(partners)), _cumulate_own(own_bins, grid)
 
 
 @helper

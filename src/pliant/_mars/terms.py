@@ -1,23 +1,34 @@
-"""Terms as a tree, and their values.
+"""Terms as a tree of factors.
 
 Node 0 is the constant. Every other node is its parent times one factor of one input, and comes
 after its parent. A hinge or line is zero where its input has a gap.
 """
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from pliant._runtime.jit import helper, inlined, kernel, signed
+from pliant._runtime.jit import helper, inlined, signed
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 from pliant._runtime.records import Array, require, require_arrays, require_indices, require_numbers
 
-ABOVE = 0  # h(x - knot)
-BELOW = 1  # h(knot - x)
-LINE = 2  # x - knot
-INSIDE = 3  # the level is in a subset
-OUTSIDE = 4  # it is not, which includes levels not seen in training
-MISSING = 5  # x has a gap
+
+class FactorKind(IntEnum):
+    """Model files hold these numbers, so a new kind takes a new one."""
+
+    ABOVE = 0  # h(x - knot)
+    BELOW = 1  # h(knot - x)
+    LINE = 2  # x - knot
+    INSIDE = 3  # the level is in a subset
+    OUTSIDE = 4  # it is not, which includes levels not seen in training
+    MISSING = 5  # x has a gap
+    CONSTANT = 6  # node 0, which has no input
+
+
+HINGES = frozenset({FactorKind.ABOVE, FactorKind.BELOW})
+SLOPED = HINGES | {FactorKind.LINE}
+SUBSETS = frozenset({FactorKind.INSIDE, FactorKind.OUTSIDE})
 
 
 class Terms(NamedTuple):
@@ -30,13 +41,24 @@ class Terms(NamedTuple):
     members: Array  # for each subset, one flag per level code
 
     @classmethod
-    def empty(cls, nodes: int) -> "Terms":
-        parent, input_, kind, subset = np.zeros((4, nodes), dtype=np.int64)
-        flags = np.zeros(0, dtype=bool)
-        return cls(parent, input_, kind, np.zeros(nodes), np.zeros((nodes, 2)), subset, flags)
+    def blank(cls, nodes: int) -> "Terms":
+        """The constant, and room for more nodes."""
+        return cls(
+            parent=np.zeros(nodes, dtype=np.int64),
+            input=np.zeros(nodes, dtype=np.int64),
+            kind=np.full(nodes, FactorKind.CONSTANT, dtype=np.int64),
+            knot=np.zeros(nodes),
+            reach=np.zeros((nodes, 2)),
+            subset=np.zeros(nodes, dtype=np.int64),
+            members=np.zeros(0, dtype=bool),
+        )
 
     def take(self, nodes: Array | slice) -> "Terms":
-        return Terms._make([*(field[nodes] for field in self[:-1]), self.members])
+        *by_node, members = self
+        return Terms._make([*(field[nodes] for field in by_node), members])
+
+    def has_kind(self, kinds: frozenset[FactorKind]) -> Array:
+        return np.array([kind in kinds for kind in self.kind.tolist()])
 
     def lineage(self, node: int) -> list[int]:
         """The nodes whose factors multiply to `node`, from the root outwards."""
@@ -46,9 +68,17 @@ class Terms(NamedTuple):
             node = self.parent[node]
         return nodes[::-1]
 
+    def sum_over_factors(self, values: Array, nodes: Array) -> Array:
+        """For each of `nodes`, the sum of `values` over its lineage. The constant's must be 0."""
+        sums, above = values[nodes], self.parent[nodes]
+        while above.any():
+            sums, above = sums + values[above], self.parent[above]
+        return sums
+
     def trimmed(self, wanted: Array) -> tuple["Terms", Array]:
         """Only the `wanted` nodes and their ancestors, and the new positions of the former."""
-        nodes = np.array(sorted({0, *(above for node in wanted for above in self.lineage(node))}))
+        needed = {above for node in wanted for above in self.lineage(node)}
+        nodes = np.array(sorted({0, *needed}))
         terms = self.take(nodes)
         terms.parent[:] = np.searchsorted(nodes, terms.parent)
         return terms, np.searchsorted(nodes, wanted)
@@ -62,12 +92,13 @@ class Terms(NamedTuple):
         require_arrays("subsets", np.bool_, (self.members.size,), self.members)
         require_indices("parents", self.parent, np.maximum(np.arange(nodes), 1))
         require_indices("inputs", self.input, len(level_counts))
-        require_indices("factors", self.kind, MISSING + 1)
-        levels = level_counts[self.input[1:]]
-        is_subset = np.isin(self.kind[1:], (INSIDE, OUTSIDE))
-        require((is_subset == (levels > 0)).all() and (self.reach >= 0).all(), "factors")
-        room = self.members.size - levels[is_subset]
-        require_indices("subsets", self.subset[1:][is_subset], room)
+        require_indices("factors", self.kind, len(FactorKind))
+        require(np.flatnonzero(self.kind == FactorKind.CONSTANT).tolist() == [0], "factors")
+        require((self.reach >= 0).all() and not self.reach[~self.has_kind(HINGES)].any(), "factors")
+
+        levels, is_subset = level_counts[self.input], self.has_kind(SUBSETS)
+        require((is_subset == (levels > 0))[1:].all(), "factors")
+        require_indices("subsets", self.subset[is_subset], self.members.size - levels[is_subset])
         ancestors = self.parent
         for _ in range(MAX_DEGREE - 1):
             ancestors = self.parent[ancestors]
@@ -86,11 +117,11 @@ def _cubic(past: float, before: float, after: float) -> tuple[float, float]:
 
 
 @inlined
-def _hinge(terms: Terms, node: int) -> tuple[float, float, float, float]:
-    """Direction, the distance past the knot at which it starts, and its reach on either side."""
-    if terms.kind[node] == BELOW:
+def _ramp(terms: Terms, node: int) -> tuple[float, float, float, float]:
+    """Of a hinge or line: its direction, how far past the knot it starts, and its two reaches."""
+    if terms.kind[node] == FactorKind.BELOW:
         return -1.0, 0.0, terms.reach[node, 1], terms.reach[node, 0]
-    start = -np.inf if terms.kind[node] == LINE else 0.0
+    start = -np.inf if terms.kind[node] == FactorKind.LINE else 0.0
     return 1.0, start, terms.reach[node, 0], terms.reach[node, 1]
 
 
@@ -98,12 +129,12 @@ def _hinge(terms: Terms, node: int) -> tuple[float, float, float, float]:
 def apply_factor(terms: Terms, node: int, x: Array, parent: Array, out: Array) -> None:
     """Write `parent` times the node's own factor of `x` to `out`, for as many rows as `x` has."""
     kind, knot = terms.kind[node], terms.knot[node]
-    sign, start, before, after = _hinge(terms, node)
-    if kind == MISSING:
+    sign, start, before, after = _ramp(terms, node)
+    if kind == FactorKind.MISSING:
         for i in range(len(x)):
-            out[i] = 0.0 if x[i] == x[i] else parent[i]
-    elif kind >= INSIDE:
-        members, first, inside = terms.members, terms.subset[node], kind == INSIDE
+            out[i] = parent[i] if np.isnan(x[i]) else 0.0
+    elif kind == FactorKind.INSIDE or kind == FactorKind.OUTSIDE:
+        members, first, inside = terms.members, terms.subset[node], kind == FactorKind.INSIDE
         for i in range(len(x)):
             out[i] = parent[i] * (members[first + signed(x[i])] == inside)
     elif before + after > 0.0:
@@ -115,66 +146,16 @@ def apply_factor(terms: Terms, node: int, x: Array, parent: Array, out: Array) -
             out[i] = parent[i] * (past if past > start else 0.0)
 
 
-@kernel
-def evaluate(terms: Terms, nodes: int, x: Array, first: int, stop: int, out: Array) -> None:
-    """Write the first `nodes` nodes at rows `first` to `stop` of `x` to the rows of `out`."""
-    for i in range(stop - first):
-        out[0, i] = 1.0
-    for node in range(1, nodes):
-        column = x[terms.input[node]][first:stop]
-        apply_factor(terms, node, column, out[terms.parent[node]], out[node])
-
-
-_BATCH = 264  # the nodes of a batch stay in cache; a power of two would make them collide there
-
-
-@kernel
-def combine(terms: Terms, kept: Array, coef: Array, x: Array) -> Array:
-    """The `kept` nodes times `coef` (kept, outputs), with shape (outputs, rows)."""
-    nodes, rows = len(terms.parent), x.shape[1]
-    values = np.empty((nodes, min(_BATCH, rows)))
-    sums = np.zeros((coef.shape[1], rows))
-    for first in range(0, rows, _BATCH):
-        stop = min(first + _BATCH, rows)
-        evaluate(terms, nodes, x, first, stop, values)
-        for output in range(coef.shape[1]):
-            out = sums[output][first:stop]
-            for term in range(len(kept)):
-                factor, node = coef[term, output], kept[term]
-                if factor != 0.0:
-                    for i in range(len(out)):
-                        out[i] += factor * values[node, i]
-    return sums
-
-
-@kernel
-def differentiate(terms: Terms, kept: Array, coef: Array, x: Array) -> Array:
-    """The slopes of `combine`, (outputs, inputs, rows), found from the leaves inwards."""
-    nodes, rows = len(terms.parent), x.shape[1]
-    values, scratch = np.empty((nodes, _BATCH)), np.empty(_BATCH)
-    slopes = np.zeros((coef.shape[1], len(x), rows))
-    for first in range(0, rows, _BATCH):
-        stop = min(first + _BATCH, rows)
-        evaluate(terms, nodes, x, first, stop, values)
-        for output in range(coef.shape[1]):
-            pull = np.zeros((nodes, stop - first))  # the change of the sum per change of a node
-            for term in range(len(kept)):
-                for i in range(stop - first):
-                    pull[kept[term], i] = coef[term, output]
-            for node in range(nodes - 1, 0, -1):
-                parent, column = terms.parent[node], x[terms.input[node]][first:stop]
-                apply_factor(terms, node, column, pull[node], scratch)
-                for i in range(len(column)):
-                    pull[parent, i] += scratch[i]
-                if terms.kind[node] >= INSIDE:
-                    continue
-                sign, start, before, after = _hinge(terms, node)
-                out = slopes[output, terms.input[node]][first:stop]
-                for i in range(len(column)):
-                    past = sign * (column[i] - terms.knot[node])
-                    if before + after > 0.0:
-                        slope = _cubic(past, before, after)[1]
-                    else:  # at the knot itself, the mean of both sides
-                        slope = 1.0 * (past > start) + 0.5 * (past == start)
-                    out[i] += sign * slope * pull[node, i] * values[parent, i]
-    return slopes
+@inlined
+def factor_slope(terms: Terms, node: int, x: float) -> float:
+    """The slope of the node's own factor. At a corner it is the mean of both sides."""
+    kind = terms.kind[node]
+    if kind != FactorKind.ABOVE and kind != FactorKind.BELOW and kind != FactorKind.LINE:
+        return 0.0
+    sign, start, before, after = _ramp(terms, node)
+    past = sign * (x - terms.knot[node])
+    if before + after > 0.0:
+        return sign * _cubic(past, before, after)[1]
+    if past == start:
+        return 0.5 * sign
+    return sign if past > start else 0.0

@@ -10,14 +10,20 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pliant import plots
-from pliant._analysis.evaluation import Score, Trial
-from pliant._mars.model import MarsModel
+import pliant.plots as plots
+from pliant._analysis.evaluation import Evaluation, Score
+from pliant._data.thinning import evenly
+from pliant._estimators.auto import AutoRegressor
+from pliant._estimators.base import Estimator
+from pliant._estimators.mars_base import MarsEstimator
+from pliant._explain.views import DescentPath
 
-_EFFECTS = 6
-_SAMPLE_ROWS = 5_000
+_EFFECTS = 6  # two rows of the gallery
+_SAMPLE_ROWS = 5_000  # enough for deciles, and to rank interactions
+_INCHES = 4.4, 3.1  # at a third of the page, text then has the size of the captions
 # Text stays text, so the reader's own fonts draw every script.
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -35,7 +41,7 @@ class Picture(NamedTuple):
 def _render(draw: Callable[..., Any], caption: str) -> Picture:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figure, image = Figure(figsize=(4.4, 3.1)), io.BytesIO()
+        figure, image = Figure(figsize=_INCHES), io.BytesIO()
         ax = figure.add_subplot()
         draw(ax=ax)
         figure.tight_layout(pad=0.4)
@@ -48,25 +54,24 @@ def _render(draw: Callable[..., Any], caption: str) -> Picture:
     )
 
 
-def _strongest_pair(model: Any, trial: Trial, names: list[str]) -> list[str]:
+def _strongest_pair(model: Estimator, evaluation: Evaluation, names: list[str]) -> list[str]:
     """The pair whose joint terms vary most; with no formula to tell, the two main inputs."""
-    inner = getattr(model, "formula_", model).state.fit.model
-    if not isinstance(inner, MarsModel):
+    formula = model.formula_ if isinstance(model, AutoRegressor) else model
+    if not isinstance(formula, MarsEstimator):
         return names[:2] if len(names) > 1 else []
+    x = evaluation.x[:, evenly(evaluation.x.shape[1], _SAMPLE_ROWS)]
     strength: Counter[tuple[int, int]] = Counter()
-    for group, values in inner.contributions(
-        trial.x[:, :: trial.x.shape[1] // _SAMPLE_ROWS + 1]
-    ).items():
+    for group, values in formula.state.fit.model.contributions(x).items():
         for pair in combinations(group, 2):
             strength[pair] += values.var()
-    return [trial.schema.names[index] for pair, _ in strength.most_common(1) for index in pair]
+    return [evaluation.schema.names[index] for pair, _ in strength.most_common(1) for index in pair]
 
 
-def input_pictures(model: Any, trial: Trial) -> list[Picture]:
+def input_pictures(model: Estimator, evaluation: Evaluation) -> list[Picture]:
     names = list(plots.importance_table(model)["input"])
     if not names:
         return []
-    used = trial.data.inputs
+    used = evaluation.data.inputs
     X = used.sample(_SAMPLE_ROWS, seed=0) if len(used) > _SAMPLE_ROWS else used
     pictures = [
         _render(partial(plots.plot_importance, model), "How much the model relies on each input.")
@@ -75,19 +80,19 @@ def input_pictures(model: Any, trial: Trial) -> list[Picture]:
         _render(partial(plots.plot_effect, model, X, name), f"The effect of {name}.")
         for name in names[:_EFFECTS]
     ]
-    if pair := _strongest_pair(model, trial, names):
+    if pair := _strongest_pair(model, evaluation, names):
         caption = f"{pair[0]} and {pair[1]} together. Trust it only where such rows occur."
         pictures.append(_render(partial(plots.plot_interaction, model, X, *pair), caption))
     return pictures
 
 
-def error_pictures(trial: Trial, main: Score, scores: list[Score]) -> list[Picture]:
-    if trial.classify:
+def error_pictures(evaluation: Evaluation, main: Score, scores: list[Score]) -> list[Picture]:
+    if evaluation.classify:
         return []
 
-    def curves(ax: Any) -> None:
+    def curves(ax: Axes) -> None:
         for score in scores:
-            plots.plot_rec(trial.observed, score.predictions, label=score.name, ax=ax)
+            plots.plot_rec(evaluation.observed, score.predictions, label=score.name, ax=ax)
 
     captions = {
         plots.plot_observed: "A perfect model would put every row on the line.",
@@ -95,7 +100,7 @@ def error_pictures(trial: Trial, main: Score, scores: list[Score]) -> list[Pictu
         plots.plot_qq: "Ends that leave the line mean more large errors than normal noise has.",
     }
     pictures = [
-        _render(partial(plot, trial.observed, main.predictions), text)
+        _render(partial(plot, evaluation.observed, main.predictions), text)
         for plot, text in captions.items()
     ]
     return [
@@ -104,11 +109,12 @@ def error_pictures(trial: Trial, main: Score, scores: list[Score]) -> list[Pictu
     ]
 
 
-def selection_pictures(model: Any) -> list[Picture]:
+def selection_pictures(model: Estimator) -> list[Picture]:
     pictures = [
         _render(partial(plots.plot_selection, model), "What was tried in fitting this model.")
     ]
-    if "fold_1" in plots.selection_table(model):
+    path = model.view_selection().path
+    if isinstance(path, DescentPath) and len(path.chosen_fold_scores):
         pictures.append(
             _render(partial(plots.plot_folds, model), "The chosen setting, fold by fold.")
         )

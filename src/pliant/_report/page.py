@@ -5,24 +5,31 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from pliant._analysis.evaluation import Score, Trial, score_table
+from pliant._analysis.evaluation import Evaluation, Score, score_table
 from pliant._analysis.unusual import isolation
 from pliant._data.schema import Column
+from pliant._estimators.auto import AutoRegressor
+from pliant._estimators.base import Estimator
 from pliant._explain.formula import GAP
 from pliant._explain.summary import is_numeric, show
 from pliant._report.figures import error_pictures, input_pictures, selection_pictures
 from pliant._runtime import progress, threads
 
-_UNUSUAL_ROWS = 8
-_SHOWN_INPUTS = 4
-_MOST_COLUMNS = 300
-_MOST_CHARACTERS = 400
+_UNUSUAL_ROWS = 8  # few enough that a reader will check them
+_SHOWN_INPUTS = 4  # beside each of them, within the page's width
+_DISTANCE_INPUTS = 12  # in more dimensions all rows are about equally far apart
+_SHOWN_LEVELS = 3  # of a column, as examples
+_MOST_COLUMNS, _MOST_CHARACTERS = (
+    300,
+    400,
+)  # in the list of columns and in a cell, to bound the page
+_NOTICEABLE = 0.02  # a smaller share of the error or of the variation is within the folds' noise
 
 
-def _verdict(trial: Trial, main: Score, linear: Score) -> list[str]:
-    target, ours, theirs = trial.data.target.name, main.measures, linear.measures
-    if trial.classify:
-        commonest = np.bincount(trial.observed).max() / len(trial.observed)
+def _verdict(evaluation: Evaluation, main: Score, linear: Score) -> list[str]:
+    target, ours, theirs = evaluation.data.target.name, main.measures, linear.measures
+    if evaluation.classify:
+        commonest = np.bincount(evaluation.observed).max() / len(evaluation.observed)
         return [
             f"On rows it had not seen, the model gets {target} right "
             f"{ours['accuracy']:.1%} of the time.",
@@ -31,14 +38,14 @@ def _verdict(trial: Trial, main: Score, linear: Score) -> list[str]:
         ]
     ratio = ours["mae"] / theirs["mae"] if theirs["mae"] else 1.0
     comparison = "about the same"
-    if abs(ratio - 1) >= 0.02:
+    if abs(ratio - 1) >= _NOTICEABLE:
         comparison = (
             f"so this model's error is {abs(ratio - 1):.0%} {'lower' if ratio < 1 else 'higher'}"
         )
     explained = f"It explains {np.floor(1000 * ours['r2']) / 10:g}% of the variation in {target}"
-    if not ours["r2"] > 0.02:
+    if not ours["r2"] > _NOTICEABLE:
         explained = f"It explains next to none of the variation in {target}"
-    within = np.quantile(np.abs(trial.observed - main.predictions), 0.9)
+    within = np.quantile(np.abs(evaluation.observed - main.predictions), 0.9)
     return [
         f"On rows it had not seen, the model misses {target} by {show(ours['mae'])} on average.",
         f"A straight-line model misses by {show(theirs['mae'])}, {comparison}. {explained}, and "
@@ -56,19 +63,21 @@ def _cell(column: Column, value: float) -> Any:
     return value
 
 
-def _columns_table(trial: Trial, importances: np.ndarray) -> dict[str, list[Any]]:
+def _columns_table(evaluation: Evaluation, importances: np.ndarray) -> dict[str, list[Any]]:
     rows = []
     for index in np.argsort(-importances, kind="stable")[:_MOST_COLUMNS]:
-        column, values = trial.schema.columns[index], trial.x[index]
+        column, values = evaluation.schema.columns[index], evaluation.x[index]
         if column.kind == "text":
             common = np.argsort(-np.bincount(values.astype(int))[1:], kind="stable")
             levels = [column.levels[i] for i in common if column.levels[i] is not None]
-            held = ", ".join(map(str, levels[:3])) + (
-                f" and {len(levels) - 3:,} more" if levels[3:] else ""
-            )
+            held = ", ".join(map(str, levels[:_SHOWN_LEVELS]))
+            if len(levels) > _SHOWN_LEVELS:
+                held += f" and {len(levels) - _SHOWN_LEVELS:,} more"
         else:
             held = " to ".join(map(column.show, column.extent or ()))
-        rows.append((column.name, column.kind, held, trial.data.inputs[column.name].null_count()))
+        rows.append(
+            (column.name, column.kind, held, evaluation.data.inputs[column.name].null_count())
+        )
     return dict(
         zip(
             ("column", "read as", "values", "gaps"), map(list, zip(*rows, strict=True)), strict=True
@@ -77,32 +86,38 @@ def _columns_table(trial: Trial, importances: np.ndarray) -> dict[str, list[Any]
 
 
 def _rows_table(
-    trial: Trial, rows: np.ndarray, facts: dict[str, Any], inputs: np.ndarray
+    evaluation: Evaluation, rows: np.ndarray, facts: dict[str, Any], inputs: np.ndarray
 ) -> dict[str, list[Any]]:
-    numbers = trial.data.row_numbers
+    numbers = evaluation.data.row_numbers
     table = {"row": (rows + 1).tolist() if numbers is None else numbers[rows].to_list()}
     table |= {name: list(values) for name, values in facts.items()}
     for index in inputs[:_SHOWN_INPUTS]:
-        column = trial.schema.columns[index]
-        table[column.name + " "] = [_cell(column, value) for value in trial.x[index, rows]]
+        column = evaluation.schema.columns[index]
+        table[column.name + " "] = [_cell(column, value) for value in evaluation.x[index, rows]]
     return table
 
 
-def _worst_rows(trial: Trial, main: Score, inputs: np.ndarray) -> dict[str, list[Any]]:
-    if trial.classify:
-        given = main.predictions[np.arange(len(trial.observed)), trial.observed]
+def _worst_rows(evaluation: Evaluation, main: Score, inputs: np.ndarray) -> dict[str, list[Any]]:
+    if evaluation.classify:
+        given = main.predictions[np.arange(len(evaluation.observed)), evaluation.observed]
         worst = np.argsort(given)[:_UNUSUAL_ROWS]
-        facts = {"observed": trial.classes[trial.observed[worst]], "its probability": given[worst]}
+        facts = {
+            "observed": evaluation.classes[evaluation.observed[worst]],
+            "its probability": given[worst],
+        }
     else:
-        worst = np.argsort(-np.abs(trial.observed - main.predictions))[:_UNUSUAL_ROWS]
-        facts = {"observed": trial.observed[worst], "predicted": main.predictions[worst]}
-    return _rows_table(trial, trial.rows[worst], facts, inputs)
+        worst = np.argsort(-np.abs(evaluation.observed - main.predictions))[:_UNUSUAL_ROWS]
+        facts = {"observed": evaluation.observed[worst], "predicted": main.predictions[worst]}
+    return _rows_table(evaluation, evaluation.rows[worst], facts, inputs)
 
 
-def _lonely_rows(trial: Trial, inputs: np.ndarray) -> dict[str, list[Any]]:
-    distances = isolation(trial.x[inputs[:12]], trial.schema.level_counts[inputs[:12]])
+def _lonely_rows(evaluation: Evaluation, inputs: np.ndarray) -> dict[str, list[Any]]:
+    distances = isolation(
+        evaluation.x[inputs[:_DISTANCE_INPUTS]],
+        evaluation.schema.level_counts[inputs[:_DISTANCE_INPUTS]],
+    )
     rows = np.argsort(-distances)[:_UNUSUAL_ROWS]
-    return _rows_table(trial, rows, {"distance": distances[rows]}, inputs)
+    return _rows_table(evaluation, rows, {"distance": distances[rows]}, inputs)
 
 
 def _shortened(value: Any) -> str:
@@ -110,7 +125,7 @@ def _shortened(value: Any) -> str:
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
 
 
-def render_report(model: Any, trial: Trial, scores: list[Score]) -> str:
+def render_report(model: Estimator, evaluation: Evaluation, scores: list[Score]) -> str:
     """The page for `model`. Its score is the first, and the linear baseline's is the last."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pliant._report", "."),
@@ -126,16 +141,16 @@ def render_report(model: Any, trial: Trial, scores: list[Score]) -> str:
     inputs = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances) or None]
     with progress.stage("Writing the report"), threads.using(model.n_jobs):
         return environment.get_template("page.html").render(
-            data=trial.data,
-            method=trial.method,
-            verdict=_verdict(trial, main, scores[-1]),
+            data=evaluation.data,
+            method=evaluation.method,
+            verdict=_verdict(evaluation, main, scores[-1]),
             scores=score_table(scores),
             summary=model.summary(),
-            formula=model.formula_.summary() if hasattr(model, "formula_") else None,
-            input_pictures=input_pictures(model, trial),
-            error_pictures=error_pictures(trial, main, scores),
+            formula=model.formula_.summary() if isinstance(model, AutoRegressor) else None,
+            input_pictures=input_pictures(model, evaluation),
+            error_pictures=error_pictures(evaluation, main, scores),
             selection_pictures=selection_pictures(model),
-            columns=_columns_table(trial, importances),
-            worst=_worst_rows(trial, main, inputs),
-            lonely=_lonely_rows(trial, inputs),
+            columns=_columns_table(evaluation, importances),
+            worst=_worst_rows(evaluation, main, inputs),
+            lonely=_lonely_rows(evaluation, inputs),
         )

@@ -1,10 +1,5 @@
-"""Saved models: a zip of one JSON document and one run of array bytes. Loading runs no code.
+"""Saving and loading estimators. Loading runs no code; docs/model-files.md describes the format."""
 
-The document mirrors the estimator's fitted dataclasses, so a new estimator needs only a
-`fit_type` whose `check` method validates it. docs/model-files.md describes the format.
-"""
-
-import math
 import os
 import zipfile
 import zlib
@@ -16,20 +11,23 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 
-import pliant
+from pliant._estimators import MODULES, estimator_class
 from pliant._estimators.base import Estimator, State
+from pliant._runtime import threads
 from pliant._runtime.atomic import replacing
-from pliant._runtime.limits import MAX_DOCUMENT_BYTES, MAX_MODEL_BYTES
-from pliant._runtime.records import Array, require
+from pliant._runtime.records import require
+from pliant._storage import version_1
+from pliant._storage.archive import read_json, with_arrays, write_archive
+from pliant._storage.document import describe, rebuild
 
-FORMAT_VERSION = 1
-_DOCUMENT, _ARRAYS = "model.json", "arrays.bin"
+FORMAT_VERSION = 2
+_MIGRATIONS = {1: version_1.upgrade}  # each takes a document of that version to the next
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, msgspec.MsgspecError),
-    *(ArithmeticError, LookupError, TypeError, ValueError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
 
-Setting = bool | int | float | str | tuple[str | int, ...] | None
+Parameter = bool | int | float | str | tuple[str | int, ...] | None
 
 
 class _Header(msgspec.Struct):
@@ -37,23 +35,11 @@ class _Header(msgspec.Struct):
     version: int
 
 
-class _Document(_Header):
-    estimator: str
-    settings: dict[str, Setting]
-    state: Any
-
-
-class _Slice(msgspec.Struct):
-    dtype: Literal["<f8", "<i8", "|b1"]
-    shape: tuple[int, ...]
-    offset: int
-
-
-def _plain_setting(name: str, value: Any, model: Any) -> Setting:
+def _plain_parameter(name: str, value: Any, model: Any) -> Parameter:
     if isinstance(value, np.generic):
         value = value.item()
     if name == "cv" and not isinstance(value, Integral):  # a splitter is code
-        return model.state.fit.search.fold_rmse.shape[1]
+        return model.state.fit.search.fold_scores.shape[1]
     if isinstance(value, str | Real):
         return value  # type: ignore[return-value]
     if isinstance(value, Collection):
@@ -64,32 +50,22 @@ def _plain_setting(name: str, value: Any, model: Any) -> Setting:
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted pliant estimator to `path`, atomically.
 
-    Files of local, mesh and automatic models contain the training rows.
+    Files of local, mesh and automatic models contain the training rows. Work that their fit put
+    off is done first, so the file is the same whatever has been asked of the model.
     """
     name = type(model).__name__
-    if name not in pliant.__all__ or type(model) is not getattr(pliant, name):
+    if name not in MODULES or type(model) is not estimator_class(name):
         raise TypeError(f"save takes one of pliant's own estimators, not a {name}.")
-    arrays: list[Array] = []
-    size = 0
-
-    def stow(value: Any) -> Any:
-        nonlocal size
-        if isinstance(value, np.generic):
-            return value.item()
-        arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
-        size += value.nbytes
-        return _Slice(arrays[-1].dtype.str, value.shape, size - value.nbytes)  # type: ignore[arg-type]
-
-    settings = {key: _plain_setting(key, v, model) for key, v in model.get_params(False).items()}
-    document = _Document("pliant", FORMAT_VERSION, name, settings, model.state)
-    text = msgspec.json.encode(document, enc_hook=stow)
-    if size > MAX_MODEL_BYTES or len(text) > MAX_DOCUMENT_BYTES:
-        raise ValueError(f"The model is past the size limit of {MAX_MODEL_BYTES >> 30} GiB.")
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_DOCUMENT), text, zipfile.ZIP_DEFLATED)
-        with archive.open(zipfile.ZipInfo(_ARRAYS), "w", force_zip64=True) as member:
-            for array in arrays:
-                member.write(array.reshape(-1).view(np.uint8).data)
+    parameters = model.get_params(deep=False)
+    document = {
+        "format": "pliant",
+        "version": FORMAT_VERSION,
+        "estimator": name,
+        "state": describe(model.finished_state()),
+        "settings": {key: _plain_parameter(key, value, model) for key, value in parameters.items()},
+    }
+    with replacing(path) as stream:
+        write_archive(stream, document)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -97,10 +73,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     with Path(path).open("rb") as stream, np.errstate(all="ignore"):
         try:
             with zipfile.ZipFile(stream) as archive:
-                text = _member(archive, _DOCUMENT, MAX_DOCUMENT_BYTES)
-                version = msgspec.json.decode(text, type=_Header).version
+                json = read_json(archive)
+                version = msgspec.convert(json, _Header).version
                 if version <= FORMAT_VERSION:
-                    return _restore(text, _member(archive, _ARRAYS, MAX_MODEL_BYTES))
+                    return _restore(with_arrays(archive, json), version)
         except _DAMAGE as error:
             message = f"{str(path)!r} is not a pliant model, or is damaged ({error})."
             raise ValueError(message) from None
@@ -110,31 +86,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     )
 
 
-def _member(archive: zipfile.ZipFile, name: str, limit: int) -> bytes:
-    entry = archive.getinfo(name)
-    if entry.file_size > limit:
-        raise ValueError(f"{name} unpacks to more than the limit of {limit >> 20:,} MiB")
-    require(entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), "compression")
-    with archive.open(entry) as member:
-        return member.read(entry.file_size + 1)
-
-
-def _restore(text: bytes, data: bytes) -> Estimator:
-    document = msgspec.json.decode(text, type=_Document)
-    require(document.version == FORMAT_VERSION, "version")
-    require(document.estimator in pliant.__all__ and document.estimator[0].isupper(), "estimator")
-    unclaimed = len(data)
-
-    def fetch(_: type, value: Any) -> Array:
-        nonlocal unclaimed
-        part = msgspec.convert(value, _Slice)
-        require(min((part.offset, *part.shape)) >= 0, "array shape")
-        array = np.frombuffer(data, part.dtype, math.prod(part.shape), part.offset)
-        unclaimed -= array.nbytes
-        require(unclaimed >= 0, "array sizes")
-        return array.astype(array.dtype.type).reshape(part.shape)
-
-    kind = getattr(pliant, document.estimator)
-    state = msgspec.convert(document.state, State[kind.fit_type], dec_hook=fetch)  # type: ignore[name-defined]
+def _restore(document: dict[str, Any], version: int) -> Estimator:
+    require(version == FORMAT_VERSION or version in _MIGRATIONS, "version")
+    for older in range(version, FORMAT_VERSION):
+        document = _MIGRATIONS[older](document)
+    kind = estimator_class(document["estimator"])
+    state = rebuild(State[kind.fit_type], document["state"])  # type: ignore[name-defined]
     state.check()
-    return kind(**document.settings)._adopt(state)
+    model = kind(**msgspec.convert(document["settings"], dict[str, Parameter]))
+    threads.count_for(model.n_jobs)  # the one setting that a fitted model reads
+    return model._adopt(state)

@@ -1,7 +1,6 @@
 """What all plots share."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,19 +10,21 @@ from pliant._explain.summary import printable
 
 Table = dict[str, np.ndarray]
 INK, ACCENT, FAINT = "#1f5f8b", "#c2571a", "#8a939b"
+GREEN, PURPLE = "#2e8b57", "#7b4fa0"
+_LABEL_CHARACTERS, _TICK_CHARACTERS = 40, 22  # what fits a plot of the report's size
 
 
-def literal(text: Any, most: int = 40) -> str:
+def literal(text: object, most: int = _LABEL_CHARACTERS) -> str:
     """Users' text, shortened, and safe from being typeset as mathematics."""
     text = printable(str(text))
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def literals(texts: Iterable[Any]) -> list[str]:
-    return [literal(text, 22) for text in texts]
+def literals(texts: Iterable[object]) -> list[str]:
+    return [literal(text, _TICK_CHARACTERS) for text in texts]
 
 
-def tick(value: float, _: Any = None) -> str:
+def tick(value: float, _: object = None) -> str:
     return f"{value:,.12g}" if value == 0 or 1e4 <= abs(value) < 1e10 else f"{value:.10g}"
 
 

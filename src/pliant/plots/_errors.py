@@ -1,25 +1,25 @@
 """Plots of predictions against observations. Give them out-of-sample predictions."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from pliant._data.folds import ranks_with_tails
+from pliant._data.thinning import ranks_with_tails
 from pliant.metrics import rec_curve
-from pliant.plots._canvas import ACCENT, FAINT, INK, Table, canvas, literal
+from pliant.plots._canvas import ACCENT, FAINT, GREEN, INK, PURPLE, Table, canvas, literal
 
-_MOST_POINTS = 1_500
-_EXTREMES = 25
+_MOST_POINTS = 1_500  # more would be a blot, and swell the report
+_EXTREMES = 25  # at each end, all drawn, as they are the rows that a reader looks for
+_SHOWN_SHARE = 0.98  # of the rows; the largest errors would squeeze the curve
 
 
 def _thinned(count: int) -> np.ndarray:
     return ranks_with_tails(count, _MOST_POINTS, _EXTREMES)
 
 
-def observed_table(observed: Any, predicted: Any) -> Table:
+def observed_table(observed: ArrayLike, predicted: ArrayLike) -> Table:
     """Observed, predicted and residual values."""
     observed, predicted = np.asarray(observed, dtype=float), np.asarray(predicted, dtype=float)
     if observed.ndim != 1 or observed.shape != predicted.shape:
@@ -32,7 +32,7 @@ def _scatter(ax: Axes, table: Table, y: str) -> None:
     ax.plot(table["predicted"][rows], table[y][rows], ".", color=INK, alpha=0.4, markeredgewidth=0)
 
 
-def plot_observed(observed: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+def plot_observed(observed: ArrayLike, predicted: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Observed against predicted. Of many rows, a sample and the largest errors are drawn."""
     table, ax = observed_table(observed, predicted), canvas(ax, "Predicted", "Observed")
     _scatter(ax, table, "observed")
@@ -41,7 +41,7 @@ def plot_observed(observed: Any, predicted: Any, *, ax: Axes | None = None) -> A
     return ax
 
 
-def plot_residuals(observed: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+def plot_residuals(observed: ArrayLike, predicted: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """Residuals against predictions."""
     ax = canvas(ax, "Predicted", "Observed − predicted")
     _scatter(ax, observed_table(observed, predicted), "residual")
@@ -49,7 +49,7 @@ def plot_residuals(observed: Any, predicted: Any, *, ax: Axes | None = None) -> 
     return ax
 
 
-def qq_table(observed: Any, predicted: Any) -> Table:
+def qq_table(observed: ArrayLike, predicted: ArrayLike) -> Table:
     """The sorted residuals, beside the quantiles of a standard normal."""
     residuals = np.sort(observed_table(observed, predicted)["residual"])
     return {
@@ -58,7 +58,7 @@ def qq_table(observed: Any, predicted: Any) -> Table:
     }
 
 
-def plot_qq(observed: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
+def plot_qq(observed: ArrayLike, predicted: ArrayLike, *, ax: Axes | None = None) -> Axes:
     """The residuals' QQ plot, with a line through their quartiles."""
     table, ax = qq_table(observed, predicted), canvas(ax, "Normal quantile", "Residual")
     normal, residual = (column[_thinned(len(column))] for column in table.values())
@@ -71,20 +71,22 @@ def plot_qq(observed: Any, predicted: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def rec_table(observed: Any, predicted: Any) -> Table:
+def rec_table(observed: ArrayLike, predicted: ArrayLike) -> Table:
     """The share of rows that are predicted within each tolerance."""
     return dict(zip(("tolerance", "share"), rec_curve(observed, predicted), strict=True))
 
 
 def plot_rec(
-    observed: Any, predicted: Any, *, label: str | None = None, ax: Axes | None = None
+    observed: ArrayLike, predicted: ArrayLike, *, label: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """The regression error characteristic. Call it again on the same `ax` to add a model."""
     table, ax = rec_table(observed, predicted), canvas(ax, "Tolerance", "Rows predicted within it")
     tolerance, share = (np.append(0, column[_thinned(len(column))]) for column in table.values())
-    colours = INK, ACCENT, FAINT, "#2e8b57", "#7b4fa0"
+    colours = INK, ACCENT, FAINT, GREEN, PURPLE
     colour = colours[len(ax.lines) % len(colours)]
-    reach = max(tolerance[np.searchsorted(share, 0.98)], ax.get_xlim()[1] if ax.lines else 0)
+    reach = max(
+        tolerance[np.searchsorted(share, _SHOWN_SHARE)], ax.get_xlim()[1] if ax.lines else 0
+    )
     ax.step(tolerance, share, where="post", color=colour, label=label and literal(label))
     ax.set(xlim=(0, reach or 1.0), ylim=(0, 1.02))
     ax.yaxis.set_major_formatter(PercentFormatter(1, 0))

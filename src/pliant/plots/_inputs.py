@@ -1,44 +1,38 @@
 """Plots of how a model depends on its inputs."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
-from sklearn.base import is_classifier
 
 from pliant._data.schema import Column
 from pliant._explain.formula import GAP
-from pliant._mars.model import MarsModel
-from pliant._mars.terms import BELOW
-from pliant._runtime import threads
+from pliant._explain.views import Viewable
 from pliant.plots._canvas import ACCENT, FAINT, INK, Table, canvas, literal, literals, tick
 
+# Points along an axis, and rows averaged at each: some thousands of predictions for a plot.
 _CURVE_POINTS, _CURVE_ROWS = 25, 48
 _SURFACE_POINTS, _SURFACE_ROWS = 13, 16
-_MOST_LEVELS = 14
-_SAMPLE_ROWS = 20_000
+_QUICK_FACTOR = 10  # a formula can afford this many more rows
+_MOST_LEVELS = 14  # as many labels as fit along an axis
+_SAMPLE_ROWS = 20_000  # enough to place the trimmed ends
 _TRIM = 0.005  # of the rows at each end, so that a stray value does not squeeze the plot
+_DOTTED_ROWS = 300  # show where the rows lie without hiding the surface
+_FEW_DAYS = 4  # a shorter axis shows times too
 
 
 class _Probe:
     """Partial dependence: the mean prediction with some inputs set and the rest as seen."""
 
-    def __init__(self, model: Any, X: Any, output: int) -> None:
-        self.model, self.schema, self.output = model, model.state.schema, output
+    def __init__(self, model: Viewable, X: object, output: int) -> None:
+        self.surface, self.output = model.view_surface(), output
+        self.schema, self.label = self.surface.schema, self.surface.labels[output]
         x = self.schema.encode(X)
-        if not x.shape[1]:
+        rows = x.shape[1]
+        if not rows:
             raise ValueError("X has no rows.")
-        self.x = x[
-            :, np.random.default_rng(0).choice(x.shape[1], min(x.shape[1], _SAMPLE_ROWS), False)
-        ]
-
-    @property
-    def label(self) -> str:
-        if is_classifier(self.model):
-            return f"P({self.model.state.target.names[0]} = {self.model.classes_[self.output]})"
-        return self.model.state.target.names[self.output]
+        self.x = x[:, np.random.default_rng(0).choice(rows, min(rows, _SAMPLE_ROWS), replace=False)]
 
     def find(self, name: str | int) -> tuple[int, Column]:
         if name not in (*self.schema.names, *range(len(self.schema.names))):
@@ -57,24 +51,16 @@ class _Probe:
         return np.linspace(low, high, points) if low < high else distinct[[0, -1]]
 
     def knots(self, index: int) -> np.ndarray:
-        model = self.model.state.fit.model
-        if not isinstance(model, MarsModel):
-            return np.empty(0)
-        terms = model.terms
-        return np.unique(terms.knot[1:][(terms.input[1:] == index) & (terms.kind[1:] <= BELOW)])
+        return self.surface.knots.get(index, np.empty(0))
 
     def average(self, settings: dict[int, np.ndarray], rows: int) -> np.ndarray:
-        cheap = isinstance(self.model.state.fit.model, MarsModel)
-        background, points = (
-            self.x[:, : rows * (10 if cheap else 1)],
-            len(next(iter(settings.values()))),
-        )
+        """The mean prediction at each point. `settings` gives some inputs' values at the points."""
+        background = self.x[:, : rows * _QUICK_FACTOR if self.surface.is_quick else rows]
+        points = max(map(len, settings.values()))
         x = np.tile(background, points)
         for index, values in settings.items():
             x[index] = np.repeat(values, background.shape[1])
-        with threads.using(self.model.n_jobs):
-            predictions = self.model.state.fit.model.predict(x)[self.output]
-        return predictions.reshape(points, -1).mean(axis=1)
+        return self.surface.predict(x)[self.output].reshape(points, -1).mean(axis=1)
 
 
 def _decoded(column: Column, values: np.ndarray) -> np.ndarray:
@@ -94,10 +80,14 @@ def _place(axis: Axis, values: np.ndarray) -> np.ndarray:
             axis.set_ticks(values)
         return values
     days = values.astype(np.int64) / 86400
-    unit: Any = "D" if np.ptp(days) > 4 else "m"
-    axis.set_major_locator(MaxNLocator(3 if unit == "D" else 2, integer=unit == "D"))
+    if np.ptp(days) > _FEW_DAYS:
+        axis.set_major_locator(MaxNLocator(3, integer=True))
+        unit = "D"
+    else:
+        axis.set_major_locator(MaxNLocator(2))
+        unit = "m"
     axis.set_major_formatter(
-        lambda day, _: np.datetime_as_string(np.datetime64(round(day * 86400), "s"), unit)
+        lambda day, _: str(np.datetime64(round(day * 86400), "s").astype(f"datetime64[{unit}]"))
     )
     return days
 
@@ -110,7 +100,7 @@ def _effect(probe: _Probe, name: str | int) -> Table:
     return {"value": _decoded(column, grid), "prediction": prediction, "knot": np.isin(grid, knots)}
 
 
-def effect_table(model: Any, X: Any, name: str | int, *, output: int = -1) -> Table:
+def effect_table(model: Viewable, X: object, name: str | int, *, output: int = -1) -> Table:
     """The mean prediction over a sample of `X`, by the value of one input; and which are knots.
 
     `output` picks an output or a class.
@@ -119,7 +109,7 @@ def effect_table(model: Any, X: Any, name: str | int, *, output: int = -1) -> Ta
 
 
 def plot_effect(
-    model: Any, X: Any, name: str | int, *, output: int = -1, ax: Axes | None = None
+    model: Viewable, X: object, name: str | int, *, output: int = -1, ax: Axes | None = None
 ) -> Axes:
     """One input's effect, with a MARS model's knots as dots and the data's deciles as ticks."""
     probe = _Probe(model, X, output)
@@ -150,7 +140,7 @@ def _surface(probe: _Probe, first: str | int, second: str | int) -> tuple[np.nda
 
 
 def interaction_table(
-    model: Any, X: Any, first: str | int, second: str | int, *, output: int = -1
+    model: Viewable, X: object, first: str | int, second: str | int, *, output: int = -1
 ) -> Table:
     """The mean prediction on a grid of two inputs."""
     xs, ys, means = _surface(_Probe(model, X, output), first, second)
@@ -162,8 +152,8 @@ def interaction_table(
 
 
 def plot_interaction(
-    model: Any,
-    X: Any,
+    model: Viewable,
+    X: object,
     first: str | int,
     second: str | int,
     *,
@@ -177,11 +167,11 @@ def plot_interaction(
     ax = canvas(ax, across.name, up.name)
     x, y = _place(ax.xaxis, xs), _place(ax.yaxis, ys)
     if "text" in (across.kind, up.kind) or min(means.shape) < 3 or not np.ptp(means):
-        surface: Any = ax.pcolormesh(x, y, means, shading="nearest")
+        surface: ScalarMappable = ax.pcolormesh(x, y, means, shading="nearest")
     else:
         surface = ax.contourf(x, y, means, levels=12)
         ax.plot(
-            *probe.x[[i, j], :300],
+            *probe.x[[i, j], :_DOTTED_ROWS],
             ".",
             color="white",
             markersize=3,
@@ -195,17 +185,18 @@ def plot_interaction(
     return ax
 
 
-def importance_table(model: Any) -> Table:
+def importance_table(model: Viewable) -> Table:
     """The inputs that the model uses, the most important first."""
-    shares = model.feature_importances_
+    surface = model.view_surface()
+    shares = surface.importances
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
     return {
-        "input": np.array(model.state.schema.names, dtype=object)[order],
+        "input": np.array(surface.schema.names, dtype=object)[order],
         "importance": shares[order],
     }
 
 
-def plot_importance(model: Any, *, most: int = 12, ax: Axes | None = None) -> Axes:
+def plot_importance(model: Viewable, *, most: int = 12, ax: Axes | None = None) -> Axes:
     """Bars for the `most` important inputs."""
     names, shares = (column[:most][::-1] for column in importance_table(model).values())
     ax = canvas(ax, "Importance", "")

@@ -1,0 +1,1 @@
+"""The automatic model: named parts, weighted by their held-out error."""

@@ -1,0 +1,141 @@
+"""Rich, randomised MARS models whose mean is far better than any one of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pliant._blend.part import Member, Part, Task
+from pliant._blend.steps import Steps, find_steps, widen, widen_counts
+from pliant._data.rows import as_rows
+from pliant._data.sample import Sample
+from pliant._holdout.cross_fit import Learner, cross_fit
+from pliant._mars.criteria import first_minimum
+from pliant._mars.fitting import Recipe, prepare
+from pliant._mars.growth import TOL, Growth, default_terms
+from pliant._mars.model import MarsModel
+from pliant._mars.nested import NestedModels
+from pliant._runtime.records import Array, require
+
+# Averaging cures variance but not bias, so each model is richer than a formula would be. Drawing
+# half of the candidates makes the models differ, and their mean smooths over unrefined knots.
+_GROWTH = Growth(max_degree=4, max_terms=None, penalty=1.5, tol=TOL, choice=0.5, refine=False)
+_TERM_BUDGET = 450  # terms times the root of the inputs: nine inputs may have 150 terms
+_SLOTS_PER_INPUT = 32  # of a numeric input, against which levels are counted
+_MAX_MODELS = 100  # in a file; a fit makes one for each fold
+
+# Ways to tame a rich basis, from the strongest to none: pruning at a GCV penalty, or shrinking
+# by a pair of lasso and ridge strengths.
+_PRUNINGS = (16.0, 8.0, 4.0)
+_SHRINKINGS = (
+    (0.02, 0.1),
+    (0.01, 0.01),
+    (3e-3, 0.01),
+    (1e-3, 1e-3),
+    (0.0, 1e-3),
+    (0.0, 1e-4),
+    (0.0, 1e-6),
+)
+_SLIGHT_RIDGE = 1e-10  # settles pruned terms that are all but dependent
+
+
+@dataclass(frozen=True)
+class _Tamed:
+    nested: NestedModels
+    options: list[Array]  # the coefficients under each way of taming
+
+    def errors(self, test: Sample) -> Array:
+        """The weighted sum of squares of each option, with every output on its own scale."""
+        residuals = self.nested.variants(self.options).predict(test.x) - test.y
+        residuals /= self.nested.selection.layout.target_unit[:, None]
+        return (residuals**2 * test.weight).sum(axis=(1, 2))
+
+
+@dataclass(frozen=True)
+class _RichLearner(Learner[Sample, _Tamed]):
+    growth: Growth
+    steps: tuple[Steps, ...]
+    level_counts: Array
+
+    def for_fold(self, fold: int) -> Self:
+        return replace(self, growth=replace(self.growth, seed=self.growth.seed + fold))
+
+    def widened(self, sample: Sample) -> Sample:
+        return replace(sample, x=widen(self.steps, sample.x))
+
+    def fit(self, training: Sample) -> _Tamed:
+        recipe, counts = Recipe(self.growth), widen_counts(self.steps, self.level_counts)
+        layout, blocks = prepare(as_rows(self.widened(training)), counts, recipe)
+        nested = NestedModels.grow(blocks, layout, recipe)
+        pruned = [nested.kept_by_gcv(penalty) for penalty in _PRUNINGS]
+        options = [nested.coefficients(kept, 0.0, _SLIGHT_RIDGE) for kept in pruned]
+        options += [nested.coefficients(np.arange(nested.size), *pair) for pair in _SHRINKINGS]
+        return _Tamed(nested, options)
+
+
+def _affordable_terms(rows: int, level_counts: Array) -> int:
+    """The cost of a pass grows with the square of its terms, and with the slots of its inputs."""
+    inputs = np.maximum(level_counts / _SLOTS_PER_INPUT, 1).sum()
+    wanted = default_terms(2 * rows)  # shrinking and averaging let the rows carry more terms
+    return max(default_terms(0), min(wanted, int(_TERM_BUDGET / inputs**0.5)))
+
+
+@dataclass(frozen=True)
+class Bag(Part):
+    """A model for each split's training rows, all tamed in the way that suits the test rows."""
+
+    name = "bagged MARS"
+    prior = 0.1  # little, as the corrected bag holds it too
+
+    steps: tuple[Steps, ...]
+    models: tuple[MarsModel, ...]
+
+    @classmethod
+    def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
+        terms = _affordable_terms(len(task.sample), task.level_counts)
+        steps = find_steps(task.sample, task.level_counts)
+        growth = replace(_GROWTH, max_terms=terms, seed=task.seed)
+        learner = _RichLearner(growth, steps, task.level_counts)
+        folds = cross_fit(learner, task.thinned_splits, cls.name)
+        errors = folds.test(lambda tamed, test: tamed.errors(learner.widened(test)))
+        best = first_minimum(np.sum(errors, axis=0))
+        models = (tamed.nested.model(tamed.options[best]).trimmed() for tamed in folds.models)
+        bag = cls(steps, tuple(models))
+        held_out = [
+            bag.of_fold(fold).predict(split.test().x)
+            for fold, split in enumerate(task.scored_splits)
+        ]
+        return bag, np.concatenate(held_out, axis=1)
+
+    def of_fold(self, fold: int) -> "Bag":
+        return Bag(self.steps, (self.models[fold],))
+
+    def members(self, sample: Sample, bases: Mapping[str, Part]) -> list[Member]:
+        return [Member(1.0, self)]
+
+    @property
+    def used(self) -> set[int]:
+        inputs = len(self.models[0].domain.fill) - len(self.steps)
+        origins = [*range(inputs), *(step.input for step in self.steps)]
+        return {origins[index] for model in self.models for index in model.used}
+
+    def predict(self, x: Array) -> Array:
+        wide, total = widen(self.steps, x), np.zeros(1)
+        for model in self.models:
+            total = total + model.predict(wide)
+        return total / len(self.models)
+
+    def gradient(self, x: Array) -> Array:
+        wide, total = widen(self.steps, x), np.zeros(1)
+        for model in self.models:
+            total = total + model.gradient(wide)[:, : len(x)]
+        return total / len(self.models)
+
+    def check(self, sample: Sample, level_counts: Array) -> None:
+        require(0 < len(self.models) <= _MAX_MODELS and len(self.steps) <= len(level_counts), "bag")
+        for step in self.steps:
+            step.check(len(level_counts))
+        for model in self.models:
+            model.check(widen_counts(self.steps, level_counts), len(sample.y))
+            model.response.check_near(sample.y)

@@ -1,0 +1,105 @@
+"""The fuzzy local model as a part: of the target itself, or of what the bag leaves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self, cast
+
+from pliant._blend.bagging import Bag
+from pliant._blend.part import Member, Part, Task
+from pliant._data.sample import Sample
+from pliant._holdout.cross_fit import Learner, cross_fit
+from pliant._local.embedding import Embedding
+from pliant._local.fuzzy import FuzzyModel
+from pliant._local.fuzzy_kernel import Weighting
+from pliant._local.fuzzy_search import Grids, search_settings
+from pliant._local.scaling import learn_scaling
+from pliant._local.space import Space
+from pliant._runtime.records import Array, require
+
+# Rounds of learning the distance, and rows that choose the settings. The flaws of several rough
+# models average out, whereas a model that stands alone gets nearly the estimator's own effort.
+_ROUGH = 4, 600
+_CAREFUL = 7, 1_500
+_MAX_RULES = 10  # in a file; each costs a tree of all the rows
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A local model, less its rows."""
+
+    embedding: Embedding
+    weighting: Weighting
+
+    def on(self, sample: Sample) -> FuzzyModel:
+        return FuzzyModel(Space(sample, self.embedding), self.weighting)
+
+
+def _residuals(sample: Sample, bag: Bag | None) -> Sample:
+    return replace(sample, y=sample.y - bag.predict(sample.x)) if bag else sample
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    local: FuzzyModel
+    bag: Bag | None
+
+    def predict(self, test: Sample) -> Array:
+        return self.local.predict(test.x) + (self.bag.predict(test.x) if self.bag else 0.0)
+
+
+@dataclass(frozen=True)
+class _LocalLearner(Learner[Sample, _Fitted]):
+    level_counts: Array
+    rounds: int
+    queries: int
+    bag: Bag | None
+
+    def for_fold(self, fold: int) -> Self:
+        return replace(self, bag=self.bag.of_fold(fold)) if self.bag else self
+
+    def fit(self, training: Sample) -> _Fitted:
+        training = _residuals(training, self.bag)
+        embedding = learn_scaling(training, self.level_counts, linear=True, rounds=self.rounds)
+        space = Space(training, embedding)
+        weighting, _ = search_settings(space, Grids().within(len(training)), self.queries)
+        return _Fitted(FuzzyModel(space, weighting), self.bag)
+
+
+@dataclass(frozen=True)
+class LocalPart(Part):
+    """A rule from each scored split. The final models apply them to all the rows."""
+
+    name = "local fit"
+    prior = 0.4  # on most tables the two local parts share nearly all the weight
+
+    rules: tuple[Rule, ...]
+
+    @classmethod
+    def _bag(cls, bases: Mapping[str, Part]) -> Bag | None:
+        return cast(Bag, bases[Bag.name]) if cls.builds_on else None
+
+    @classmethod
+    def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
+        rounds, queries = _ROUGH if task.scored > 1 else _CAREFUL
+        learner = _LocalLearner(task.level_counts, rounds, queries, cls._bag(bases))
+        folds = cross_fit(learner, task.scored_splits, cls.name)
+        rules = (Rule(fit.local.space.embedding, fit.local.weighting) for fit in folds.models)
+        return cls(tuple(rules)), folds.predict(_Fitted.predict)
+
+    def members(self, sample: Sample, bases: Mapping[str, Part]) -> list[Member]:
+        bag = self._bag(bases)
+        residuals = _residuals(sample, bag)
+        members = [Member(1 / len(self.rules), rule.on(residuals)) for rule in self.rules]
+        return [Member(1.0, bag), *members] if bag else members
+
+    def check(self, sample: Sample, level_counts: Array) -> None:
+        require(0 < len(self.rules) <= _MAX_RULES, "parts")
+        for rule in self.rules:
+            rule.on(sample).check(level_counts, len(sample.y))
+
+
+@dataclass(frozen=True)
+class CorrectedBag(LocalPart):
+    name = "MARS, then local fit"
+    prior = 0.5
+    builds_on = (Bag.name,)

@@ -1,0 +1,104 @@
+"""A fitted blend: its training rows, and its parts with their weights."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pliant._blend.part import Member, Part
+from pliant._data.sample import Sample, spreads_of
+from pliant._families.response import Response
+from pliant._runtime.records import Array, Caching, require
+
+_SHUFFLED_ROWS = 400  # shares to within a few points, for the cost of a small prediction per input
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    weight: float
+    rmse: float  # held out
+    part: Part | None  # None if the blend has no use for it
+
+
+def _merged(members: Iterable[Member]) -> list[Member]:
+    """With each model once, so that parts which share one do not evaluate it twice."""
+    merged: dict[int, Member] = {}
+    for share, model in members:
+        earlier = merged[id(model)].share if id(model) in merged else 0.0
+        merged[id(model)] = Member(earlier + share, model)
+    return list(merged.values())
+
+
+@dataclass(frozen=True)
+class Blend(Caching):
+    sample: Sample
+    entries: tuple[Entry, ...]
+    response: Response
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        return {entry.name: entry.part for entry in self.entries if entry.part}
+
+    @cached_property
+    def _weighted_parts(self) -> list[tuple[float, list[Member]]]:
+        return [
+            (entry.weight, entry.part.members(self.sample, self.parts))
+            for entry in self.entries
+            if entry.part and entry.weight
+        ]
+
+    @cached_property
+    def members(self) -> list[Member]:
+        """Weighted models that add up to the blend's score."""
+        return _merged(
+            Member(weight * share, model)
+            for weight, members in self._weighted_parts
+            for share, model in members
+        )
+
+    @cached_property
+    def importances(self) -> Array:
+        """How far predictions move when an input is shuffled among a sample of the rows."""
+        rows = np.random.default_rng(0).permutation(len(self.sample))[:_SHUFFLED_ROWS]
+        x, spread = self.sample.x[:, rows], spreads_of(self.sample.y)
+        # Shuffling for every member would be slow, so each part's first takes all of its weight.
+        firsts = _merged(
+            Member(weight, members[0].model) for weight, members in self._weighted_parts
+        )
+        moves = np.zeros(len(x))
+        for weight, model in firsts:
+            before = model.predict(x)
+            for index in model.used:
+                shuffled = x.copy()
+                shuffled[index] = np.roll(x[index], 1)
+                moves[index] += weight * np.mean(((model.predict(shuffled) - before) / spread) ** 2)
+        return moves / (moves.sum() or 1.0)
+
+    def scores(self, x: Array) -> Array:
+        total = np.zeros((len(self.sample.y), x.shape[1]))
+        for share, model in self.members:
+            total += share * model.predict(x)
+        return total
+
+    def predict(self, x: Array) -> Array:
+        return self.response.predict(self.scores(x))
+
+    def gradient(self, x: Array) -> Array:
+        slopes = np.zeros((len(self.sample.y), *x.shape))
+        for share, model in self.members:
+            slopes += share * model.gradient(x)
+        return self.response.gradient(self.scores(x), slopes)
+
+    def check(self, level_counts: Array, outputs: int) -> None:
+        self.sample.check(level_counts, outputs)
+        self.response.check(outputs)
+        self.response.check_near(self.sample.y)
+        require(self.entries and len({e.name for e in self.entries}) == len(self.entries), "parts")
+        for entry in self.entries:
+            require(0 <= entry.weight <= 1 and 0 <= entry.rmse < np.inf, "weights")
+            require(entry.part.name == entry.name if entry.part else not entry.weight, "parts")
+        for part in self.parts.values():
+            require(all(name in self.parts for name in part.builds_on), "parts")
+            part.check(self.sample, level_counts)

@@ -1,0 +1,65 @@
+"""What a part of the blend is, and what it learns from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol, Self
+
+from pliant._data.sample import Sample
+from pliant._holdout.splits import ListedSplit
+from pliant._runtime.records import Array
+
+_MAX_QUICK_ROWS = 100_000  # more rows no longer improve a formula of bounded size
+
+
+class Predictor(Protocol):
+    @property
+    def used(self) -> Collection[int]: ...
+    def predict(self, x: Array) -> Array: ...
+    def gradient(self, x: Array) -> Array: ...
+
+
+class Member(NamedTuple):
+    share: float
+    model: Predictor
+
+
+@dataclass(frozen=True)
+class Task:
+    sample: Sample
+    level_counts: Array
+    seed: int
+    splits: list[ListedSplit[Sample]]
+    scored: int  # the blend is weighed on the test rows of this many splits, from the first
+
+    @property
+    def scored_splits(self) -> list[ListedSplit[Sample]]:
+        return self.splits[: self.scored]
+
+    @property
+    def thinned_splits(self) -> list[ListedSplit[Sample]]:
+        """For parts that need not see every row of a large table. Each split has other rows."""
+        return [split.thinned(_MAX_QUICK_ROWS, turn) for turn, split in enumerate(self.splits)]
+
+
+class Part(ABC):
+    """A frozen dataclass of what the part has learned. The blend holds the training rows."""
+
+    name: ClassVar[str]
+    """Users see it, and model files hold it."""
+    prior: ClassVar[float]
+    """Its weight, relative to the others', before any error is known."""
+    builds_on: ClassVar[tuple[str, ...]] = ()
+    """The parts that it needs among its `bases`. Those build on nothing themselves."""
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, task: Task, bases: Mapping[str, "Part"]) -> tuple[Self, Array]:
+        """The part, and its predictions for the scored rows, made without those rows."""
+
+    @abstractmethod
+    def members(self, sample: Sample, bases: Mapping[str, "Part"]) -> list[Member]:
+        """The models whose shares add up to the part. The first speaks for it in importances."""
+
+    @abstractmethod
+    def check(self, sample: Sample, level_counts: Array) -> None: ...

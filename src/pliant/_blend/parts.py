@@ -1,0 +1,9 @@
+"""The parts that a blend is made of."""
+
+from pliant._blend.bagging import Bag
+from pliant._blend.local import CorrectedBag, LocalPart
+from pliant._blend.mean import Mean
+from pliant._blend.part import Part
+
+# The mean comes first: the others must beat it.
+PARTS: list[type[Part]] = [Mean, Bag, LocalPart, CorrectedBag]

@@ -1,1 +1,0 @@
-"""What is built from several fits: the automatic blend, and prediction intervals."""

@@ -1,0 +1,131 @@
+"""The expression tree that every export is printed from.
+
+Only a `Cell` can be a gap, and it is always tested before its value is used. So a printer never
+needs to know how its language computes with gaps.
+"""
+
+from dataclasses import dataclass
+
+from pliant._data.schema import Column
+
+
+@dataclass(frozen=True)
+class Number:
+    value: float
+    like: Column | None = None  # the input in whose units it is, which matters for showing dates
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str  # an identifier in any language
+    symbol: str = ""  # for mathematics, with `index` as its subscript
+    index: int = 0
+    column: Column | None = None  # the input that it is the value of
+
+
+@dataclass(frozen=True)
+class Cell:
+    """An input of the row: a number, days since 1970, or the text of a level."""
+
+    column: Column
+
+
+@dataclass(frozen=True)
+class IsGap:
+    """1 or 0."""
+
+    cell: Cell
+
+
+@dataclass(frozen=True)
+class UnlessGap:
+    """`value`, or `fill` if the cell is a gap."""
+
+    cell: Cell
+    value: "Expression"
+    fill: Number
+
+
+@dataclass(frozen=True)
+class IsIn:
+    """1 if the cell is one of the levels and otherwise 0, or the reverse. None stands for a gap."""
+
+    cell: Cell
+    levels: tuple[str | None, ...]
+    reverse: bool
+
+
+@dataclass(frozen=True)
+class Sum:
+    parts: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Difference:
+    left: "Expression"
+    right: "Expression"
+
+
+@dataclass(frozen=True)
+class Product:
+    parts: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Quotient:
+    left: "Expression"
+    right: "Expression"
+
+
+@dataclass(frozen=True)
+class Hinge:
+    """max(0, value)"""
+
+    value: "Expression"
+
+
+@dataclass(frozen=True)
+class Largest:
+    parts: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Clamp:
+    """`value` within bounds. One of them may be None."""
+
+    value: "Expression"
+    lower: Number | None
+    upper: Number | None
+
+
+@dataclass(frozen=True)
+class Exp:
+    value: "Expression"
+
+
+Expression = (
+    Number
+    | Variable
+    | Cell
+    | IsGap
+    | UnlessGap
+    | IsIn
+    | Sum
+    | Difference
+    | Product
+    | Quotient
+    | Hinge
+    | Largest
+    | Clamp
+    | Exp
+)
+Stage = dict[Variable, Expression]
+
+
+@dataclass(frozen=True)
+class Program:
+    """Stages of assignments, each using only those before it, and then the results."""
+
+    stages: list[Stage]
+    results: dict[str, Expression]  # by output or class
+    probabilities: bool

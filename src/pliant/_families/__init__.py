@@ -1,0 +1,1 @@
+"""Losses, and the way from a model's raw score to its prediction."""

@@ -1,0 +1,94 @@
+"""A family is a loss with its link: all that a fit must know about the kind of target."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from pliant._data.domain import Profile
+from pliant._data.rows import Rows
+from pliant._data.sample import spread_of
+from pliant._families.links import LINKS, Link
+from pliant._families.response import Response
+from pliant._runtime.records import Array
+
+# Where the curvature all but vanishes, as under a rare count, a working target would be huge.
+_LEAST_CURVATURE = np.exp(-5.0)
+
+
+class Derivatives(NamedTuple):
+    """Of half the deviance, with respect to the scores. Both are (outputs, rows)."""
+
+    descent: Array  # minus the first derivative
+    curvature: Array  # the second, or a bound on it
+
+
+class Working(NamedTuple):
+    """A weighted least-squares problem that stands in for the loss."""
+
+    target: Array  # (outputs, rows)
+    weight: Array  # (rows,)
+
+
+class Family(ABC):
+    """A frozen dataclass. Its methods see the target as (y - centre) / unit; see `scale_of`."""
+
+    name: ClassVar[str]
+    link: ClassVar[Link] = LINKS["identity"]
+    deviance_power: ClassVar[float] = 2.0
+    """The deviance grows as this power of the target's unit."""
+    reweighted: ClassVar[bool] = True
+    """False if one least-squares fit is the whole answer. Only then may there be many targets."""
+    rounds: ClassVar[int] = 4
+    """Times that terms are chosen, each with the weights of the last fit. More change little."""
+    ridge: ClassVar[float] = 0.0
+    """On the standardised terms, as a number of rows of unit curvature."""
+    adapts: ClassVar[bool] = False
+    """Whether the loss has a scale, which `adapted` takes from the residuals."""
+
+    @abstractmethod
+    def deviance(self, y: Array, means: Array) -> Array:
+        """Twice the loss of each cell of y, above that of a perfect prediction."""
+
+    @abstractmethod
+    def derivatives(self, y: Array, scores: Array) -> Derivatives: ...
+
+    def check_target(self, name: str, target: Profile) -> None:
+        """Refuse a target that lies outside the family's support."""
+        return
+
+    def scale_of(self, target: Profile, samples: Rows) -> tuple[float, float]:
+        """A centre and a unit for the target, in which it is of order one."""
+        return target.median, spread_of(target.ordered) or 1.0
+
+    def response(self, low: Array, high: Array, *, bounded: bool) -> Response:
+        """For targets that ran from `low` to `high`, each (targets, 1)."""
+        if bounded:
+            return Response.around(low, high, self.link.name)
+        return Response.unbounded(len(low), self.link.name)
+
+    def constant_scores(self) -> Array:
+        """Those of the best constant, or near it."""
+        return np.zeros(1)
+
+    def observed(self, y: Array) -> Array:
+        """What the means are predictions of."""
+        return y
+
+    def working(self, y: Array, scores: Array) -> Working:
+        """The problem on which terms are chosen."""
+        descent, curvature = self.derivatives(y, scores)
+        curvature = np.maximum(curvature, _LEAST_CURVATURE)
+        return Working(scores + descent / curvature, curvature[0])
+
+    def adapted(self, residual_sizes: Profile) -> Self:
+        return self
+
+    # With several scores to a row, the next two say how they bear on each other.
+
+    def curvature_times(self, y: Array, scores: Array, change: Array) -> Array:
+        """The full second derivative of each row, times a `change` of its scores."""
+        return self.derivatives(y, scores).curvature * change
+
+    def ridge_gradient(self, coef: Array) -> Array:
+        return self.ridge * coef

@@ -1,0 +1,46 @@
+"""Huber's loss: squared for small residuals, and linear past a corner, so outliers count less."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from pliant._data.domain import Profile
+from pliant._families.family import Derivatives, Family, Working
+from pliant._runtime.records import Array
+
+_CORNER = 1.345  # in standard deviations: 95% efficient for normal noise (Huber 1981)
+_MEDIAN_SIZE = float(ndtri(0.75))  # of normal noise, in standard deviations
+_ROUNDING = 1e-9  # of the mean residual; when most rows fit exactly, the scale stops here
+_GROSS = 3.0  # corners, or four standard deviations, which normal noise hardly ever reaches
+
+
+@dataclass(frozen=True)
+class Huber(Family):
+    name = "huber"
+    adapts = True
+
+    corner: float = 1e100  # until residuals have been seen, this is least squares
+
+    def deviance(self, y: Array, means: Array) -> Array:
+        size = np.abs(y - means)
+        inner = np.minimum(size, self.corner)
+        return inner * (2 * size - inner)
+
+    def derivatives(self, y: Array, scores: Array) -> Derivatives:
+        residual = y - scores
+        weight = self.corner / np.maximum(np.abs(residual), self.corner)
+        return Derivatives(weight * residual, weight)
+
+    def working(self, y: Array, scores: Array) -> Working:
+        # Under Huber's weights gross outliers still swell the RSS, and would hide real terms.
+        weight = self.derivatives(y, scores).curvature[0]
+        return Working(y, weight * np.minimum(1.0, _GROSS * weight))
+
+    def adapted(self, residual_sizes: Profile) -> Self:
+        median = float(np.median(residual_sizes.ordered))
+        if not median:
+            return self
+        scale = max(median / _MEDIAN_SIZE, _ROUNDING * residual_sizes.ordered.mean())
+        return replace(self, corner=_CORNER * scale)

@@ -1,0 +1,1 @@
+"""Holding rows out: how to split them, and how to fit a learner to every split."""

@@ -1,0 +1,126 @@
+"""Splits: ways to part a table into training rows and test rows."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from pliant._data.rows import Rows
+from pliant._data.sample import Sample
+from pliant._data.thinning import evenly
+from pliant._runtime.records import Array
+
+# With more training rows, one fit at a time keeps the threads busy, and in less memory.
+_SMALL_ROWS = 200_000
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which mixes bits well
+
+
+class Table(Protocol):
+    def __len__(self) -> int: ...
+    def take(self, rows: Array) -> Self: ...
+
+
+Data = TypeVar("Data", covariant=True)
+InMemory = TypeVar("InMemory", bound=Table)
+
+
+class Split(ABC, Generic[Data]):
+    @abstractmethod
+    def training(self) -> Data: ...
+
+    @abstractmethod
+    def test(self) -> Data: ...
+
+    @property
+    @abstractmethod
+    def is_small(self) -> bool:
+        """Whether several such splits should be fitted side by side."""
+
+
+@dataclass(frozen=True)
+class ListedSplit(Split[InMemory]):
+    """Rows of a table in memory, by position."""
+
+    table: InMemory
+    test_rows: Array
+    chosen_rows: Array | None = None  # those to train on, if not all the others
+
+    @property
+    def training_rows(self) -> Array:
+        if self.chosen_rows is None:
+            return np.delete(np.arange(len(self.table)), self.test_rows)
+        return self.chosen_rows
+
+    def training(self) -> InMemory:
+        return self.table.take(self.training_rows)
+
+    @cached_property
+    def _test(self) -> InMemory:
+        return self.table.take(self.test_rows)
+
+    def test(self) -> InMemory:
+        return self._test
+
+    @property
+    def is_small(self) -> bool:
+        return len(self.table if self.chosen_rows is None else self.chosen_rows) <= _SMALL_ROWS
+
+    def thinned(self, most: int, turn: int = 0) -> Self:
+        """With an even sample of at most `most` training rows, which differs with each `turn`."""
+        rows = np.roll(self.training_rows, -turn)
+        return replace(self, chosen_rows=rows[evenly(len(rows), most)])
+
+
+def deal(units: Array, folds: int, seed: int = 0) -> Array:
+    """A fold for each row, given its unit. The folds get equal numbers of units."""
+    return (np.random.default_rng(seed).permutation(units.max() + 1) % folds)[units]
+
+
+def by_fold(table: InMemory, folds: Array) -> list[ListedSplit[InMemory]]:
+    """A split for each fold, given the fold of each row."""
+    return [ListedSplit(table, np.flatnonzero(folds == fold)) for fold in range(folds.max() + 1)]
+
+
+def tested_rows(splits: list[ListedSplit[InMemory]]) -> Array:
+    return np.concatenate([split.test_rows for split in splits])
+
+
+@dataclass(frozen=True)
+class HashedSplit(Split[Rows]):
+    """Rows wherever they lie, by a hash of their cells.
+
+    A row lands on the same side in any partition, and so does every copy of it.
+    """
+
+    rows: Rows
+    fold: int
+    folds: int
+    seed: int = 0
+
+    @cached_property
+    def _test(self) -> Rows:
+        return self.rows.select(_side, self.fold, self.folds, self.seed, True)
+
+    def training(self) -> Rows:
+        count = self.rows.count - self._test.count
+        if not count:
+            raise ValueError("The table has too few distinct rows to cross-validate.")
+        return self.rows.select(_side, self.fold, self.folds, self.seed, False, count=count)
+
+    def test(self) -> Rows:
+        return self._test
+
+    @property
+    def is_small(self) -> bool:
+        return False
+
+
+def _side(sample: Sample, fold: int, folds: int, seed: int, held_out: bool) -> Sample:
+    hashes = np.full(len(sample), seed, dtype=np.uint64)
+    for column in (*sample.x, *sample.y):
+        bits = (column + 0.0).view(np.uint64)  # adding zero turns -0 into 0
+        hashes = (hashes ^ bits) * _HASH_FACTOR
+        hashes ^= hashes >> np.uint64(32)
+    return sample.take((hashes % np.uint64(folds) == fold) == held_out)

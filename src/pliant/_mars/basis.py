@@ -1,0 +1,120 @@
+"""What a forward pass builds: a tree of terms, and their least-squares fit."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pliant._mars import candidates
+from pliant._mars.candidates import Cholesky
+from pliant._mars.terms import FactorKind, Terms
+from pliant._runtime.records import Array
+
+EXACT_FIT = 1e-13  # a share of the total sum of squares that is only rounding
+NODES_PER_STEP = 3  # at most: an indicator of gaps, and a pair of hinges
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The result. Pruning and the lasso need nothing else, not even the rows."""
+
+    terms: Terms
+    cholesky: Cholesky
+    search_costs: Array  # per term, the parameters used up in choosing its subset
+    squares: Array  # the weighted sum of squares of each output
+    rows: int
+    penalty: float
+    stop_reason: str
+
+    @property
+    def nodes(self) -> Array:
+        """The node of each term."""
+        return self.cholesky.nodes
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def total(self) -> float:
+        return float(self.squares.sum())
+
+
+class NewFactor(NamedTuple):
+    kind: FactorKind
+    knot: float = 0.0
+    subset: int = 0
+    search_cost: float = 0.0
+    joins: bool = True  # False for the mirror of a term, which the model spans but can build on
+
+
+class GrowingTree:
+    """Terms with room to grow. A *node* is a term of the model, or the mirror of one."""
+
+    def __init__(self, max_terms: int) -> None:
+        # Each term may bring a mirror. The rest is for nodes that turn out to add nothing.
+        self._room = Terms.blank(3 * max_terms + 8)
+        self.search_costs = np.zeros(len(self._room.parent))
+        self.count = 1
+        self.terms = self._room.take(slice(1))
+
+    @property
+    def is_full(self) -> bool:
+        return self.count + NODES_PER_STEP > len(self._room.parent)
+
+    def add_subset(self, members: Array) -> int:
+        """Store a subset's flags, and return where they start."""
+        earlier = self._room.members
+        self._room = self._room._replace(members=np.concatenate([earlier, members]))
+        return len(earlier)
+
+    def add(self, parent: int, column: int, factors: list[NewFactor]) -> range:
+        """Add children of `parent`, and return their nodes."""
+        room, nodes = self._room, range(self.count, self.count + len(factors))
+        for node, factor in zip(nodes, factors, strict=True):
+            room.parent[node] = parent
+            room.input[node] = column
+            room.kind[node] = factor.kind
+            room.knot[node] = factor.knot
+            room.subset[node] = factor.subset
+            self.search_costs[node] = factor.search_cost
+        self.count = nodes.stop
+        self.terms = room.take(slice(self.count))
+        return nodes
+
+
+class GrowingFit:
+    """The least-squares fit of the terms so far."""
+
+    def __init__(self, max_terms: int, rows: int, squares: Array) -> None:
+        self.cholesky = Cholesky(
+            factor=np.zeros((max_terms, max_terms)),
+            projection=np.zeros((max_terms, len(squares))),
+            nodes=np.zeros(max_terms, dtype=np.int64),
+        )
+        self.max_terms, self.rows, self.squares = max_terms, rows, squares
+        self.size = 0
+        self.total = self.rss = float(squares.sum())
+
+    @property
+    def outputs(self) -> int:
+        return len(self.squares)
+
+    @property
+    def noise(self) -> float:
+        """The variance of the residuals."""
+        return self.rss / max(self.rows - self.size, 1)
+
+    def add(self, node: int, products: Array) -> bool:
+        """Make `node` a term, given its products with the others, unless it adds nothing."""
+        if not candidates.extend(self.cholesky, self.size, node, products):
+            return False
+        explained = self.cholesky.projection[self.size]
+        self.rss -= float(explained @ explained)
+        self.size += 1
+        return True
+
+    def result(self) -> Cholesky:
+        factor, projection, nodes = self.cholesky
+        size = self.size
+        return Cholesky(factor[:size, :size].copy(), projection[:size].copy(), nodes[:size].copy())

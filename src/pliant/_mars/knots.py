@@ -1,0 +1,50 @@
+"""Which of an input's values are candidate knots."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from pliant._runtime.records import Array
+
+_MAX_KNOTS = 64  # the winner is then refined among the values near it, so more would add little
+_FEW_ROWS = 50_000  # below this, the knots cost as much as the rows, and half as many are used
+_TOTAL_KNOTS = 30_000  # wide tables share these, which bounds the memory of a parent's candidates
+_MIN_KNOTS = 12  # even so, enough to land near a bend
+_TAIL_HALVINGS = 6  # reach into the last sixty-fourth of the outer bins
+_TAIL_ROWS = 8  # the end span would forbid a knot with fewer rows beyond it
+_FEW_TIES = 0.75  # with this share of distinct values, knots by rank seldom coincide
+
+
+def knots_per_input(inputs: int) -> int:
+    return min(_MAX_KNOTS, max(_MIN_KNOTS, _TOTAL_KNOTS // inputs))
+
+
+def distinct(ordered: Array) -> Array:
+    keep = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=keep[1:])
+    return ordered[keep]
+
+
+@lru_cache(maxsize=32)  # the inputs of one table ask for the same ranks
+def _ranks(count: int, knots: int) -> Array:
+    """Even ranks, and halving steps into each tail, where long tails keep their information."""
+    step = (count - 1) / (knots - 1)
+    halvings = min(_TAIL_HALVINGS, int(math.log2(max(step / _TAIL_ROWS, 1))))
+    tail = step / 2.0 ** np.arange(1, halvings + 1)
+    ranks = np.concatenate([np.arange(knots) * step, tail, count - 1 - tail])
+    return np.unique(ranks.round().astype(np.int64))
+
+
+def choose_knots(ordered: Array, allowed: int, rows: int) -> tuple[Array, bool]:
+    """About `allowed` of the `ordered` values, and whether any value lies between them."""
+    values = distinct(ordered)
+    if len(values) <= allowed:
+        return values, False
+    most = min(allowed, _MAX_KNOTS // 2) if rows < _FEW_ROWS else allowed
+    if len(values) > _FEW_TIES * len(ordered):
+        return distinct(ordered[_ranks(len(ordered), most)]), True
+    # Under heavy ties, knots by rank alone would crowd into a few values.
+    by_row = ordered[_ranks(len(ordered), most // 2)]
+    by_value = values[_ranks(len(values), most // 2)]
+    return np.union1d(by_row, by_value), True

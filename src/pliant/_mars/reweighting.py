@@ -1,0 +1,189 @@
+"""Iteratively reweighted least squares: the coefficients of given terms, under any family.
+
+Each step is Newton's, and is halved until the objective falls. It only sums over blocks of rows.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pliant._data.rows import Rows
+from pliant._data.sample import Sample
+from pliant._families.family import Family
+from pliant._mars.grid import Block
+from pliant._mars.lasso import Standardised
+from pliant._mars.least_squares import Design, solve_gram
+from pliant._runtime.records import Array
+
+# The loop stops when a step would gain less than this share of one row's deviance. Coefficients
+# are then within its square root, in standard errors, of the optimum.
+EXACT, ROUGH = 1e-12, 1e-2
+_MAX_STEPS = 100  # Newton needs under ten, and Huber's weights some thirty
+_MAX_HALVINGS = 30  # by then the step is a billionth of what it was
+_ROUNDING = 1e-12  # a relative rise of the objective that a long sum cannot tell from none
+_COUPLING_TOLERANCE = 1e-2  # a rough step costs far fewer passes, and the next one corrects it
+_MAX_COUPLING_PASSES = 100
+
+
+def _deviance(block: Block, family: Family, design: Design, coef: Array) -> Array:
+    with np.errstate(over="ignore"):  # a step that is far too long may give infinity
+        means = family.link.mean(design.times(coef, block))
+        return (family.deviance(block.y, means) * block.weight).sum()
+
+
+def _newton_sums(block: Block, family: Family, design: Design, coef: Array) -> list[Array]:
+    descent, curvature = family.derivatives(block.y, design.times(coef, block))
+    grams = np.array([design.gram(weight, block) for weight in curvature * block.weight])
+    return [design.transposed_times(descent * block.weight, block), grams]
+
+
+def _curvature_times(
+    block: Block, family: Family, design: Design, coef: Array, change: Array
+) -> Array:
+    scores, moves = design.times(coef, block), design.times(change, block)
+    products = family.curvature_times(block.y, scores, moves)
+    return design.transposed_times(products * block.weight, block)
+
+
+def _plain_gram(block: Block, design: Design) -> Array:
+    return design.gram(block.weight, block)
+
+
+def _residual_sizes(block: Block, family: Family, design: Design, coef: Array) -> Sample:
+    sizes = np.abs(block.y - family.link.mean(design.times(coef, block)))
+    return Sample(block.x[:0], sizes, block.weight)
+
+
+class Quadratic(NamedTuple):
+    """The objective near `coef`, each score taken by itself."""
+
+    coef: Array  # (terms, scores)
+    descent: Array  # (terms, scores): minus the gradient
+    grams: Array  # (scores, terms, terms)
+
+    def solve(self, descent: Array) -> Array:
+        pairs = zip(self.grams, descent.T, strict=True)
+        return np.hstack([solve_gram(gram, column[:, None]) for gram, column in pairs])
+
+    def as_regressions(self, null_deviance: float) -> list[Standardised]:
+        """For each score, the least-squares problem that has this shape."""
+        return [
+            Standardised.of_gram(gram, gram @ coef + descent, null_deviance)
+            for gram, coef, descent in zip(self.grams, self.coef.T, self.descent.T, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Half the deviance of some terms, with the family's ridge."""
+
+    blocks: Rows
+    family: Family
+    design: Design
+    variances: Array  # (terms, 1), times the mean weight: what standardises the ridge
+
+    @classmethod
+    def of(cls, blocks: Rows, family: Family, design: Design) -> "Objective":
+        variances = np.zeros(len(design.nodes))
+        if family.ridge:
+            gram = blocks.total(_plain_gram, design)
+            variances[1:] = (gram.diagonal() - gram[0] ** 2 / gram[0, 0])[1:] / blocks.count
+        return cls(blocks, family, design, variances[:, None])
+
+    @property
+    def constant(self) -> Array:
+        """The coefficients of the model with no term but the constant."""
+        scores = self.family.constant_scores()
+        return np.vstack([scores, np.zeros((len(self.design.nodes) - 1, len(scores)))])
+
+    def _ridge_gradient(self, coef: Array) -> Array:
+        return self.variances * self.family.ridge_gradient(coef)
+
+    def value(self, coef: Array) -> float:
+        deviance = self.blocks.total(_deviance, self.family, self.design, coef)
+        return float(deviance + (coef * self._ridge_gradient(coef)).sum()) / 2
+
+    def null_deviance(self) -> float:
+        return 2 * self.value(self.constant)
+
+    def adapted(self, coef: Array) -> "Objective":
+        """With the scale of its loss, if it has one, taken from the residuals of `coef`."""
+        if not self.family.adapts:
+            return self
+        sizes = self.blocks.derive(_residual_sizes, self.family, self.design, coef)
+        return replace(self, family=self.family.adapted(sizes.target_profiles()[0]))
+
+    def near(self, coef: Array) -> Quadratic:
+        descent, grams = self.blocks.total(_newton_sums, self.family, self.design, coef)
+        ridge = np.diag(self.family.ridge * self.variances[:, 0])
+        return Quadratic(coef, descent - self._ridge_gradient(coef), grams + ridge)
+
+    def newton_step(self, quadratic: Quadratic) -> Array:
+        """Several scores bear on each other. Conjugate gradients spare us their joint Hessian."""
+        coef, descent, _ = quadratic
+        if coef.shape[1] == 1:
+            return quadratic.solve(descent)
+        from scipy.sparse.linalg import LinearOperator, cg  # slow to import
+
+        # In units of the terms' spreads, so that the tolerance means the same for all of them.
+        units = np.sqrt(np.einsum("stt->ts", quadratic.grams)) + np.finfo(float).tiny
+
+        def hessian_times(vector: Array) -> Array:
+            change = vector.reshape(coef.shape) / units
+            product = self.blocks.total(_curvature_times, self.family, self.design, coef, change)
+            return ((product + self._ridge_gradient(change)) / units).ravel()
+
+        def precondition(vector: Array) -> Array:
+            return (quadratic.solve(vector.reshape(coef.shape) * units) * units).ravel()
+
+        shape = coef.size, coef.size
+        step, _ = cg(
+            LinearOperator(shape, hessian_times, dtype=float),
+            (descent / units).ravel(),
+            M=LinearOperator(shape, precondition, dtype=float),
+            rtol=_COUPLING_TOLERANCE,
+            maxiter=_MAX_COUPLING_PASSES,
+        )
+        return step.reshape(coef.shape) / units
+
+
+def _lasso_step(objective: Objective, quadratic: Quadratic, alpha: float) -> tuple[Array, Array]:
+    """The step to the quadratic's optimum under the lasso, and the price of each coefficient."""
+    problems = quadratic.as_regressions(objective.null_deviance())
+    everything = np.arange(len(quadratic.coef))
+    optimum = np.hstack([problem.coefficients(everything, alpha) for problem in problems])
+    return optimum - quadratic.coef, np.hstack([problem.prices(alpha) for problem in problems])
+
+
+def minimise(
+    objective: Objective, guess: Array, tolerance: float = EXACT, alpha: float = 0.0
+) -> tuple[Array, Objective]:
+    """The best coefficients, under a lasso of strength `alpha`; and the objective as adapted."""
+    coef = objective.constant
+    if guess.shape == coef.shape and objective.value(guess) < objective.value(coef):
+        coef = guess
+    value = objective.value(coef)
+    for _ in range(_MAX_STEPS):
+        if objective.family.adapts:
+            objective = objective.adapted(coef)
+            value = objective.value(coef)
+        quadratic = objective.near(coef)
+        if alpha:
+            step, prices = _lasso_step(objective, quadratic, alpha)
+        else:
+            step, prices = objective.newton_step(quadratic), np.zeros_like(coef)
+        penalty = (prices * np.abs(coef)).sum()
+        gain = (step * quadratic.descent).sum() + penalty - (prices * np.abs(coef + step)).sum()
+        if gain <= tolerance * value / objective.blocks.count:
+            return coef + step, objective
+        ceiling = (value + penalty) * (1 + _ROUNDING)
+        for _ in range(_MAX_HALVINGS):
+            value = objective.value(coef + step)
+            if value + (prices * np.abs(coef + step)).sum() <= ceiling:
+                break
+            step = step / 2
+        else:
+            break
+        coef = coef + step
+    return coef, objective

@@ -1,0 +1,68 @@
+"""Between fitted records and the document that a file holds, where every field has its name.
+
+A *document* is made of dictionaries, lists, plain values and arrays.
+"""
+
+import math
+from dataclasses import fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+import numpy as np
+
+from pliant._blend.part import Part
+from pliant._blend.parts import PARTS
+from pliant._runtime.records import require
+
+_NOT_IN_JSON = ("inf", "-inf", "nan")
+
+
+def _field_names(kind: Any) -> list[str] | None:
+    """Of a dataclass or a named tuple."""
+    if is_dataclass(kind):
+        return [field.name for field in fields(kind)]
+    return list(kind._fields) if hasattr(kind, "_fields") else None
+
+
+def describe(value: Any) -> Any:
+    if (names := _field_names(type(value))) is not None:
+        described = {name: describe(getattr(value, name)) for name in names}
+        return {"name": value.name, **described} if isinstance(value, Part) else described
+    if isinstance(value, tuple):
+        return list(map(describe, value))
+    if isinstance(value, np.generic):
+        value = value.item()
+    return repr(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def rebuild(kind: Any, document: Any) -> Any:
+    """The value of type `kind` that `document` describes. An absent field takes its default."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Part:
+        document = dict(document)
+        name = document.pop("name")
+        kind = {part.name: part for part in PARTS}[name]
+    if _field_names(origin or kind) is not None:
+        return _rebuild_record(origin or kind, arguments, document)
+    if kind is np.ndarray:
+        require(isinstance(document, np.ndarray), "array")
+        return document
+    if origin is tuple and arguments[-1] is ...:
+        require(isinstance(document, list), "list")
+        return tuple(rebuild(arguments[0], item) for item in document)
+    if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
+        return None if document is None else rebuild(arguments[0], document)
+    if kind is float and isinstance(document, str) and document in _NOT_IN_JSON:
+        return float(document)
+    return msgspec.convert(document, kind)
+
+
+def _rebuild_record(kind: Any, arguments: tuple[Any, ...], document: Any) -> Any:
+    require(isinstance(document, dict), "record")
+    bound = dict(zip(getattr(kind, "__parameters__", ()), arguments, strict=True))
+    hints = {
+        name: bound[hint] if isinstance(hint, TypeVar) else hint
+        for name, hint in get_type_hints(kind).items()
+    }
+    return kind(**{name: rebuild(hints[name], value) for name, value in document.items()})
