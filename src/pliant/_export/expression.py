@@ -7,6 +7,7 @@ needs to know how its language computes with gaps.
 from dataclasses import dataclass
 
 from pliant._data.schema import Column
+from pliant._families.links import MAX_EXPONENT
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,11 @@ class Clamp:
 @dataclass(frozen=True)
 class Exp:
     value: "Expression"
+
+    @property
+    def safe_value(self) -> Clamp:
+        """For languages that raise an error where the result would overflow or underflow."""
+        return Clamp(self.value, Number(-MAX_EXPONENT), Number(MAX_EXPONENT))
 
 
 Expression = (

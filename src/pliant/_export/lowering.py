@@ -23,18 +23,12 @@ from pliant._export.expression import (
     UnlessGap,
     Variable,
 )
-from pliant._families.links import MAX_EXPONENT
 from pliant._mars.terms import SUBSETS, FactorKind
 
 
 def _clamp(value: Expression, low: float, high: float, like: Column | None = None) -> Expression:
     lower, upper = (Number(end, like) if math.isfinite(end) else None for end in (low, high))
     return Clamp(value, lower, upper) if lower or upper else value
-
-
-def _exp(value: Expression) -> Expression:
-    """Some databases raise an error where the result would overflow or underflow."""
-    return Exp(_clamp(value, -MAX_EXPONENT, MAX_EXPONENT))
 
 
 def _minus(value: Expression, number: float, like: Column | None = None) -> Expression:
@@ -90,7 +84,7 @@ def _softmax(scores: list[Variable]) -> tuple[list[Stage], list[Expression]]:
     all_scores: list[Expression] = [Number(0.0), *scores]
     top, total = Variable("top", "m"), Variable("total", "t")
     odds: Stage = {
-        Variable(f"odds{index}", "o", index + 1): _exp(Difference(score, top))
+        Variable(f"odds{index}", "o", index + 1): Exp(Difference(score, top))
         for index, score in enumerate(all_scores)
     }
     stages: list[Stage] = [{top: Largest(tuple(all_scores))}, odds, {total: Sum(tuple(odds))}]
@@ -113,7 +107,7 @@ def lower(formula: Formula) -> Program:
         case "identity":
             means = list(scores)
         case "log":
-            means = [_exp(score) for score in scores]
+            means = [Exp(score) for score in scores]
         case "logit":
             further, means = _softmax(list(scores))
             stages += further

@@ -42,6 +42,9 @@ class Printer(ABC):
     def variable(self, variable: Variable) -> str:
         return variable.name
 
+    def quotient(self, left: Expression, right: Expression) -> str:
+        return f"({self.operand(left)} / {self.operand(right)})"
+
     def text(self, node: Expression) -> str:
         match node:
             case Number():
@@ -57,7 +60,7 @@ class Printer(ABC):
             case Product(parts):
                 return self.times.join(map(self.operand, parts))
             case Quotient(left, right):
-                return f"({self.operand(left)} / {self.operand(right)})"
+                return self.quotient(left, right)
         return self.function(node)
 
     def operand(self, node: Expression) -> str:

@@ -47,6 +47,9 @@ class _Latex(Printer):
             return _words(variable.column.name)
         return f"{variable.symbol}_{{{variable.index}}}" if variable.index else variable.symbol
 
+    def quotient(self, left: Expression, right: Expression) -> str:
+        return rf"\frac{{{self.text(left)}}}{{{self.text(right)}}}"
+
     def function(self, node: Expression) -> str:
         match node:
             case Cell(column):

@@ -59,8 +59,8 @@ class _Python(Printer):
             case Clamp(value, lower, upper):
                 text = f"max({self.text(value)}, {self.text(lower)})" if lower else self.text(value)
                 return f"min({text}, {self.text(upper)})" if upper else text
-            case Exp(value):
-                return f"math.exp({self.text(value)})"
+            case Exp():
+                return f"math.exp({self.text(node.safe_value)})"
         raise TypeError(node)
 
     def assignment(self, name: str, value: Expression) -> list[str]:

@@ -80,8 +80,8 @@ class _Sql(Printer):
                     if bound
                 )
                 return f"CASE {' '.join(cases)} ELSE {self.text(value)} END"
-            case Exp(value):
-                return f"EXP({self.text(value)})"
+            case Exp():
+                return f"EXP({self.text(node.safe_value)})"
         raise TypeError(node)
 
     def _among(self, cell: Cell, levels: tuple[str | None, ...]) -> str:
