@@ -55,7 +55,8 @@ def _merge_columns(versions: Sequence[Column], blank: Array) -> Column:
     if kinds != {"text"}:
         ends = [end for column in versions for end in column.extent or ()]
         extent = (min(ends), max(ends)) if ends else None
-        return Column(versions[0].name, kinds.pop() if kinds else "number", (), extent)
+        filled = versions[int(blank.argmin())]
+        return replace(filled, kind=kinds.pop() if kinds else "number", levels=(), extent=extent)
     return text_column(versions[0].name, (level for column in versions for level in column.levels))
 
 

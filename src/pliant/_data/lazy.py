@@ -7,7 +7,8 @@ import numpy as np
 
 
 def is_lazy(collection: Any) -> bool:
-    return hasattr(type(collection), "__dask_graph__")
+    # xarray's arrays have `__dask_graph__` too, even those that are in memory.
+    return hasattr(type(collection), "to_delayed")
 
 
 def parts_of(collection: Any) -> list[Any]:

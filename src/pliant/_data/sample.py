@@ -1,13 +1,14 @@
 """Training rows: inputs, targets and weights, checked once."""
 
+import datetime as dt
 from dataclasses import dataclass
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from pliant._data.schema import is_gap, require_bounded
-from pliant._data.sources import as_array
+from pliant._data.schema import require_bounded
+from pliant._data.sources import as_array, is_gap
 from pliant._runtime.limits import MAX_OUTPUTS
 from pliant._runtime.records import Array, require, require_arrays, require_numbers
 
@@ -109,6 +110,9 @@ def require_no_gaps(target: Target, cells: Array) -> None:
 def numeric_target(y: Any) -> tuple[Target, Array]:
     target, cells = describe_target(y)
     require_no_gaps(target, cells)
+    if cells.size and isinstance(cells.flat[0], dt.timedelta | np.timedelta64):
+        durations = cells.astype("timedelta64[us]") if cells.dtype == object else cells
+        cells = durations / np.timedelta64(1, "D")  # in days, as inputs are
     try:
         values = np.ascontiguousarray(cells, dtype=np.float64)
     except (TypeError, ValueError) as error:

@@ -1,13 +1,13 @@
 """The one place where a table becomes an array.
 
 The array has one row per input column. Numbers and booleans are kept, dates become days since
-1970, and gaps are NaN. Text becomes the level's position, from 1, with 0 for a level not seen
-in training.
+1970, durations become days, and gaps are NaN. Text becomes the level's position, from 1, with 0
+for a level not seen in training. New cells are read as each column's `Reading` says.
 """
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -15,7 +15,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pliant._data.sources import NUMERIC, Source, open_source
+from pliant._data.reading import GAP_WORDS, Reading, level_key, matching_names, tidy
+from pliant._data.sources import NUMERIC, Source, is_gap, label_of, open_source
 from pliant._runtime.limits import MAX_COLUMNS, MAX_LEVELS, MAX_MAGNITUDE
 from pliant._runtime.records import Array, Caching, require
 
@@ -23,8 +24,9 @@ Kind = Literal["number", "date", "text"]
 EPOCH = dt.datetime(1970, 1, 1)
 _DAY = np.timedelta64(1, "D")
 _LAST_DAY = 1e9  # later than any calendar needs, and well within what NumPy can spell
-_MANY_LEVELS = 100
-_FOLD = 64
+_DURATIONS = (dt.timedelta, dt.time)
+_MANY_LEVELS = 100  # more numerals than this, beside a few words, are measurements and not codes
+_FOLD = 64  # rows laid side by side, which makes even one column's run long enough to vectorise
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,40 @@ class Column(Caching):
     kind: Kind
     levels: tuple[str | None, ...] = ()  # None stands for a gap
     extent: tuple[float, float] | None = None  # the least and greatest number in training
+    reading: Reading = field(default_factory=Reading)
+
+    @property
+    def label(self) -> str:
+        """The name, with the unit if there is one."""
+        return self.reading.with_unit(self.name)
 
     @cached_property
     def codes(self) -> dict[str | None, int]:
         return {level: code for code, level in enumerate(self.levels, 1)}
+
+    @cached_property
+    def _levels_by_key(self) -> dict[str, list[str]]:
+        levels: dict[str, list[str]] = {}
+        for level in filter(None, self.levels):
+            levels.setdefault(level_key(level), []).append(level)
+        return levels
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return dict(self.reading.spellings)
+
+    def level_of(self, text: str | None) -> str | None:
+        """The level that a cell means, or None for a gap. One not seen in training is kept."""
+        if text is None or text in self.codes:
+            return text
+        text = tidy(text)
+        text = self._spellings.get(text, text)
+        if text in self.codes:
+            return text
+        if text.lower() in GAP_WORDS or self.reading.is_own_gap(text):
+            return None
+        alike = self._levels_by_key.get(level_key(text), [])
+        return alike[0] if len(alike) == 1 else text
 
     def show(self, value: float) -> str:
         """An encoded value, as the user would write it."""
@@ -54,6 +86,7 @@ class Schema(Caching):
 
     columns: tuple[Column, ...]
     named: bool  # whether the names are the user's own
+    target_reading: Reading = field(default_factory=Reading)
 
     @cached_property
     def names(self) -> list[str]:
@@ -63,6 +96,26 @@ class Schema(Caching):
     def level_counts(self) -> Array:
         """Per input, its levels; 0 for numbers and dates."""
         return np.array([len(column.levels) for column in self.columns], dtype=np.int64)
+
+    @cached_property
+    def _gap_codes(self) -> list[tuple[int, list[float]]]:
+        """The numeric inputs that have codes for a gap, with those codes."""
+        return [
+            (index, column.reading.gap_codes)
+            for index, column in enumerate(self.columns)
+            if column.kind == "number" and column.reading.gap_codes
+        ]
+
+    def with_readings(self, readings: Mapping[str, Reading], target: str) -> "Schema":
+        """With the record of how the training table's columns, by name, were written."""
+        columns = (replace(c, reading=readings.get(c.name, c.reading)) for c in self.columns)
+        return replace(self, columns=tuple(columns), target_reading=readings.get(target, Reading()))
+
+    def units_in_words(self, target: str) -> list[str]:
+        """A sentence for a summary, if any column has a unit."""
+        readings = {target: self.target_reading} | {c.name: c.reading for c in self.columns}
+        units = [f"{name} in {reading.unit}" for name, reading in readings.items() if reading.unit]
+        return [f"Units: {', '.join(units)}."] if units else []
 
     def outside(self, x: Array) -> Array:
         """Which encoded rows have a number beyond its column's extent."""
@@ -75,7 +128,8 @@ class Schema(Caching):
         if self.named and names != self.names:
             raise ValueError("input_features is not equal to feature_names_in_.")
         pairs = zip(self.columns, names, strict=True)
-        return Schema(tuple(replace(column, name=name) for column, name in pairs), named=True)
+        columns = tuple(replace(column, name=name) for column, name in pairs)
+        return replace(self, columns=columns, named=True)
 
     def check(self) -> None:
         require(0 < len(self.columns) <= MAX_COLUMNS, "columns")
@@ -88,12 +142,9 @@ class Schema(Caching):
         A table that `describe` has already `checked` is not searched for infinities again.
         """
         source = open_source(table)
-        if self.named and source.named:
-            missing = set(self.names).difference(source.names)
-            if missing:
-                raise ValueError(f"The table lacks the columns {sorted(missing)}, used in fit.")
-            source = source.select(self.names)
-        elif source.width != len(self.columns):
+        if self.named and source.named and source.names != self.names:
+            source = self._by_name(source)
+        if source.width != len(self.columns):
             raise ValueError(
                 f"X has {source.width} features, but {owner} is expecting "
                 f"{len(self.columns)} features as input."
@@ -103,13 +154,45 @@ class Schema(Caching):
             require_bounded(x, self.names)
         return x
 
+    def _by_name(self, source: Source) -> Source:
+        positions = {name: position for position, name in enumerate(source.names)}
+        matches = {
+            name: [name] if name in positions else matching_names(name, positions)
+            for name in self.names
+        }
+        missing = [name for name, found in matches.items() if len(found) != 1]
+        if not missing:
+            return source.select([positions[found[0]] for found in matches.values()])
+        if missing == self.names and not any(isinstance(label, str) for label in source.labels):
+            return source  # its columns are only numbered, so their order counts
+        raise ValueError(f"The table lacks the columns {sorted(missing)}, used in fit.")
+
     def _encode(self, source: Source) -> Array:
-        encoded = None if self.level_counts.any() else source.as_numbers()
-        if encoded is None:
-            encoded = np.empty((source.width, source.height))
-            for index, column in enumerate(self.columns):
-                encoded[index] = _encode_column(column, source.values(index))
-        return encoded
+        x = None if self.level_counts.any() else source.as_numbers()
+        if x is None:
+            x = np.empty((source.width, source.height))
+            for index, values in enumerate(self._values(source)):
+                x[index] = _encode_column(self.columns[index], values)
+        elif self._gap_codes:
+            x = x.copy()  # it may be the caller's array
+        for index, codes in self._gap_codes:
+            x[index, np.isin(x[index], codes)] = np.nan
+        return x
+
+    def _values(self, source: Source) -> list[Array]:
+        """Each column, with the numbers and dates that are spelled as text read as in training."""
+        values = {column.name: source.values(i) for i, column in enumerate(self.columns)}
+        spelled = [c for c in self.columns if c.kind != "text" and _is_spelled(values[c.name])]
+        if spelled:  # polars takes a while to import, and most tables do not need it
+            from pliant._data.cells import series_of
+            from pliant._data.interpreter import Interpreter
+
+            cells = {
+                c.name: (series_of(values[c.name].tolist()), c.kind, c.reading) for c in spelled
+            }
+            for name, read in Interpreter().read_as_trained(cells).items():
+                values[name] = read.to_numpy()
+        return list(values.values())
 
 
 def describe(table: Any) -> tuple[Schema, Array]:
@@ -130,9 +213,7 @@ def describe(table: Any) -> tuple[Schema, Array]:
     extents = _extents(x)
     require_bounded(extents, source.names)
     columns = tuple(
-        Column(column.name, column.kind, (), (low, high))
-        if low <= high and not column.levels
-        else column
+        replace(column, extent=(low, high)) if low <= high and not column.levels else column
         for column, (low, high) in zip(columns, extents.tolist(), strict=True)
     )
     return Schema(columns, source.named), x
@@ -172,22 +253,6 @@ def require_bounded(values: Array, names: Sequence[str]) -> None:
         raise ValueError(f"Column {name!r} holds infinity or a value beyond ±{MAX_MAGNITUDE:g}.")
 
 
-def is_gap(value: Any) -> bool:
-    # pandas' NA compares to neither true nor false.
-    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
-
-
-def label_of(value: Any) -> str | None:
-    """The level that a cell names. 3 and 3.0 are one level, as a gap turns one into the other."""
-    if isinstance(value, str):
-        return str(value)
-    if is_gap(value):
-        return None
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
 def _spells_number(text: str) -> bool:
     try:
         float(text)
@@ -202,8 +267,9 @@ def _describe_column(source: Source, index: int) -> Column:
         return text_column(name, map(label_of, set(values.tolist())))
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported (column {name!r}).")
+    durations = Column(name, "number", reading=Reading(duration=True, unit="days"))
     if values.dtype.kind in "Mm":
-        return Column(name, "date" if values.dtype.kind == "M" else "number")
+        return Column(name, "date") if values.dtype.kind == "M" else durations
     try:
         distinct = set(values.tolist())
     except TypeError:
@@ -212,8 +278,10 @@ def _describe_column(source: Source, index: int) -> Column:
     numbers = sum(isinstance(value, Real | Decimal | np.bool_) for value in present)
     if numbers == len(present):
         return Column(name, "number")
-    if all(isinstance(value, dt.date | np.datetime64) for value in present):
+    if all(isinstance(_start_of(value), dt.date | np.datetime64) for value in present):
         return Column(name, "date")
+    if all(isinstance(value, _DURATIONS) for value in present):
+        return durations
     words = sorted(v for v in present if isinstance(v, str) and not _spells_number(v))
     if not words and values.dtype.kind == "U":  # beside a text column, an array's numbers are text
         return Column(name, "number")
@@ -226,10 +294,22 @@ def _describe_column(source: Source, index: int) -> Column:
     return text_column(name, map(label_of, distinct))
 
 
+def _start_of(value: Any) -> Any:
+    """A pandas period counts as the moment that it starts. Any other value is kept."""
+    return getattr(value, "start_time", value)
+
+
+def _is_spelled(values: Array) -> bool:
+    """Whether there are cells that NumPy alone cannot turn into numbers or dates."""
+    if values.dtype != object:
+        return values.dtype.kind in "UT"
+    return any(issubclass(kind, (str, *_DURATIONS)) for kind in set(map(type, values)))
+
+
 def _encode_column(column: Column, values: Array) -> Array:
     if column.kind == "text":
         cells = values.tolist()
-        codes = {cell: column.codes.get(label_of(cell), 0) for cell in set(cells)}
+        codes = {cell: column.codes.get(column.level_of(label_of(cell)), 0) for cell in set(cells)}
         return np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
     if values.dtype.kind in NUMERIC:
         return values
@@ -237,7 +317,8 @@ def _encode_column(column: Column, values: Array) -> Array:
         return values / _DAY
     try:
         if values.dtype.kind != "M":
-            values = np.fromiter((None if is_gap(v) else v for v in values), object, len(values))
+            known = (None if is_gap(value) else _start_of(value) for value in values)
+            values = np.fromiter(known, object, len(values))
         if column.kind == "date":
             return (values.astype("datetime64[us]") - np.datetime64(EPOCH)) / _DAY
         if values.dtype.kind != "M":

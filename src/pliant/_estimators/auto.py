@@ -144,6 +144,7 @@ class AutoRegressor(Regressor[AutoFit]):
             f"Errors are on {tested:,} rows that the parts were built without, though they did "
             "choose the weights. For a formula, use formula_ or --model cd-mars.",
             bounds_of_trends(fit.model.response),
+            *self._units(),
         ]
         return Summary(self._title(), facts, table, notes)
 

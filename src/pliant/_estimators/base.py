@@ -125,6 +125,9 @@ class Estimator(BaseEstimator, Generic[Fit]):
     def _title(self) -> str:
         return f"{type(self).__name__} for {', '.join(self.state.target.names)}"
 
+    def _units(self) -> list[str]:
+        return self.state.schema.units_in_words(self.state.target.names[0])
+
     def _encode(self, X: Any) -> Array:
         self._refuse_lazy(X)
         return self.state.schema.encode(X, type(self).__name__)

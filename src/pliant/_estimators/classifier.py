@@ -11,7 +11,8 @@ from pliant._data.labels import check_classes, class_codes, read_labels
 from pliant._data.lazy import is_lazy, map_lazily
 from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample, Target, make_sample
-from pliant._data.schema import Schema, describe, label_of
+from pliant._data.schema import Schema, describe
+from pliant._data.sources import label_of
 from pliant._estimators import settings
 from pliant._estimators.base import State
 from pliant._estimators.descent_base import random_folds, search_facts, search_view

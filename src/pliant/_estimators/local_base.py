@@ -97,4 +97,4 @@ class LocalRegressor(Regressor[LocalFit]):
         }
         if len(errors := self._search_errors()):
             facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = errors.min()
-        return Summary(self._title(), facts, table, [self._bounds_note(sample.y)])
+        return Summary(self._title(), facts, table, [self._bounds_note(sample.y), *self._units()])

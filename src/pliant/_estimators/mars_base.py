@@ -127,7 +127,7 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             "Stopped because": fit.stop_reason,
             **self._fit_facts(),
         }
-        notes = [formula.notation_in_words(), *formula.bounds_in_words()]
+        notes = [formula.notation_in_words(), *formula.bounds_in_words(), *self._units()]
         return Summary(self._title(), facts, table, notes)
 
     def _fit_facts(self) -> dict[str, Any]:

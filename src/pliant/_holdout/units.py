@@ -7,8 +7,7 @@ from scipy import sparse
 
 from pliant._data.repeats import identify_rows, merge_copies
 from pliant._data.sample import Sample
-from pliant._data.schema import label_of
-from pliant._data.sources import as_array
+from pliant._data.sources import as_array, label_of
 from pliant._runtime.records import Array
 
 

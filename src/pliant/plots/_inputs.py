@@ -27,7 +27,8 @@ class _Probe:
 
     def __init__(self, model: Viewable, X: object, output: int) -> None:
         self.surface, self.output = model.view_surface(), output
-        self.schema, self.label = self.surface.schema, self.surface.labels[output]
+        self.schema = self.surface.schema
+        self.label = self.schema.target_reading.with_unit(self.surface.labels[output])
         x = self.schema.encode(X)
         rows = x.shape[1]
         if not rows:
@@ -121,7 +122,7 @@ def plot_effect(
         ax.margins(0.1, 0.6 / len(order))
         ax.grid(axis="y", alpha=0.3)
         return ax
-    ax = canvas(ax, column.name, probe.label)
+    ax = canvas(ax, column.label, probe.label)
     x, knot = _place(ax.xaxis, table["value"]), table["knot"]
     ax.plot(x, prediction, color=INK, marker="." if len(x) < 8 else "")
     ax.plot(x[knot], prediction[knot], "o", color=ACCENT, markersize=5)
@@ -164,7 +165,7 @@ def plot_interaction(
     probe = _Probe(model, X, output)
     xs, ys, means = _surface(probe, first, second)
     (i, across), (j, up) = probe.find(first), probe.find(second)
-    ax = canvas(ax, across.name, up.name)
+    ax = canvas(ax, across.label, up.label)
     x, y = _place(ax.xaxis, xs), _place(ax.yaxis, ys)
     if "text" in (across.kind, up.kind) or min(means.shape) < 3 or not np.ptp(means):
         surface: ScalarMappable = ax.pcolormesh(x, y, means, shading="nearest")
