@@ -1,8 +1,9 @@
 """Every estimator and method, through every interface, on shapes that nothing was tuned to.
 
-Name the parts to run: shapes, frames, commands, overheads, start_up, files.
+Name the parts to run: shapes, frames, commands, overheads, start_up, files, reading.
 """
 
+import gzip
 import os
 import subprocess
 import sys
@@ -142,11 +143,6 @@ def start_up():
 
 
 def files():
-    import duckdb
-
-    from pliant._cli.inputs import training_table
-    from pliant._cli.request import Request
-
     page, results = Path(SCRATCH.name, "page.html"), Table("files", "figure")
     write_csv(20_000, 10)
     for name in "mars", "auto":
@@ -158,13 +154,33 @@ def files():
     write_csv(10**6, 10)
     command("fit", CSV, "--target", "y", "--model", "mars", "--report", page)
     results.add("report on 1,000,000 rows, MB", page.stat().st_size / 1e6)
-    results.add(
-        "reading 1,000,000 × 11, pliant, s", seconds(lambda: training_table(Request(CSV, "y")), 2)
-    )
-    results.add("polars alone, s", seconds(lambda: pl.read_csv(CSV), 2))
-    results.add("DuckDB alone, s", seconds(lambda: duckdb.read_csv(str(CSV)).fetchnumpy(), 2))
+
+
+def reading():
+    from pliant._cli.inputs import training_table
+    from pliant._cli.request import Request
+
+    def least(read, path):
+        return min(timed(lambda: read(path))[0] for _ in range(15))
+
+    write_csv(10**6, 10)
+    packed = CSV.with_suffix(".csv.gz")
+    packed.write_bytes(gzip.compress(CSV.read_bytes(), compresslevel=1))
+    results = Table("reading 1,000,000 × 11, s", "pliant", "polars alone", "ratio")
+    for path in CSV, packed:
+        ours = least(lambda path: training_table(Request(path, "y")), path)
+        alone = least(pl.read_csv, path)
+        results.add(path.name, ours, alone, ours / alone)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("shapes", "frames", "commands", "overheads", "start_up", "files"):
+    for part in sys.argv[1:] or (
+        "shapes",
+        "frames",
+        "commands",
+        "overheads",
+        "start_up",
+        "files",
+        "reading",
+    ):
         globals()[part]()

@@ -172,3 +172,16 @@ def test_an_unreachable_scheduler(run, folder):
             f"127.0.0.1:{closed.getsockname()[1]}",
             fails="No Dask scheduler",
         )
+
+
+def test_small_files_with_no_gaps_in_partitions_with_a_gap_code(run, client):
+    for site, offset in ("a", 0), ("b", 5), ("c", 20):
+        Path(f"runs/site={site}").mkdir(parents=True)
+        x = np.arange(200.0)
+        frame = pd.DataFrame({"x": np.where(x == 0, -999, x), "y": x + offset})
+        frame.to_parquet(f"runs/site={site}/part.parquet")
+    options = "--target", "y", "--model", "mars", "--missing", "-999", "--out", "m"
+    run("fit", "runs", *options, "--scheduler", client.scheduler.address)
+    found = load("m").predict({"x": [50, -999, np.nan], "site": "c"})
+    assert found[0] == pytest.approx(70, abs=0.1)
+    assert found[1] == found[2]

@@ -121,10 +121,9 @@ def test_a_stray_word_far_down_is_still_found(tmp_path):
         read(tmp_path, "a,y\n" + "1.5,2\n" * 50_000 + "oops,3\n")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_other_encodings_are_asked_for(tmp_path, encoding):
-    with pytest.raises(ValueError, match="--encoding"):
-        read(tmp_path, text().encode(encoding))
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-be"])
+def test_excels_encodings_need_no_option(tmp_path, encoding):
+    assert_clean(read(tmp_path, text().encode(encoding)))
     assert_clean(read(tmp_path, None, encoding=encoding))
 
 
@@ -210,8 +209,8 @@ def test_rows_with_no_target_are_counted(tmp_path):
         ("\n \n", "is empty"),
         ("a,y\n", "no rows"),
         ("a,a,y\n1,2,3\n", "more than one column named 'a'"),
-        (bytes(range(256)) * 9, "not UTF-8 text"),
-        ("a,y\n1\0,2\n", "not UTF-8 text"),
+        (bytes(range(256)) * 9, "no known format"),
+        ("a,y\n1\0,2\n", "no known format"),
         ("a,why\n1,2\n", "no column 'y'"),
         ("a,y\n1,2\n1,2,3\n", "no name"),
         ("a,y\n" + "1,2\n" * 99_999 + "1,2,3\n", "more cells than the header"),

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import polars as pl
-
-from pliant._cli.inputs import training_table, wants_classes
+from pliant._cli.inputs import remember_reading, training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.terminal import say
 from pliant._estimators import estimator_class
-from pliant._tables.tables import is_parquet, parquet_files
+from pliant._tables.parquet import is_parquet
 from pliant._tables.training import Training
 
 _PATIENCE = 5  # seconds
@@ -23,9 +21,9 @@ def _refuse_unsupported(request: Request) -> None:
         raise ValueError("--scheduler needs --model mars or --model cd-mars.")
     if not is_parquet(request.table):
         raise ValueError("--scheduler needs a Parquet file, or a folder of them.")
-    for name in "report", "group", "text", "missing", "decimal", "date_order":
+    for name in "report", "group", "text":
         if getattr(request, name):
-            raise ValueError(f"--{name.replace('_', '-')} cannot be used with --scheduler.")
+            raise ValueError(f"--{name} cannot be used with --scheduler.")
 
 
 @contextmanager
@@ -61,28 +59,15 @@ def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, floa
     target = preview.target.name
     if wants_classes(request, preview.target):
         raise ValueError("Classification cannot be used with --scheduler.")
-    stored = pl.read_parquet_schema(parquet_files(request.table)[0])
-    for column in (*preview.inputs, preview.target):
-        if stored[column.name] == pl.String and column.dtype != pl.String:
-            raise ValueError(
-                f"Column {column.name!r} is stored as text; --scheduler needs it typed."
-            )
-    # A column that is empty in the first rows may fill up later.
-    inputs = [
-        *preview.inputs.columns,
-        *(n for n, why in preview.left_out.items() if why == "empty"),
-    ]
 
     with _connect(request.scheduler or ""):
-        import dask.dataframe as dd
-
         from pliant._analysis.on_cluster import fit_and_score
+        from pliant._tables.on_workers import lazy_table
 
-        files = [str(path.resolve()) for path in parquet_files(request.table)]
-        frame = dd.read_parquet(files, columns=[*inputs, target], index=False, blocksize="48MiB")
+        frame, inputs = lazy_table(request.table, preview)
         if gaps := int(frame[target].isna().sum().compute()):
             say(f"Left out {gaps:,} rows, which have no {target!r}.")
             frame = frame.dropna(subset=[target])
         estimator = estimator_class(MODELS[request.model])()
         model, method, error = fit_and_score(estimator, frame[inputs], frame[target])
-    return model, preview, method, error
+    return remember_reading(model, preview), preview, method, error

@@ -7,7 +7,7 @@ import click
 import polars as pl
 
 from pliant._analysis.evaluation import HEADINGS, Evaluation, Score, score_table
-from pliant._cli.inputs import training_table, wants_classes
+from pliant._cli.inputs import remember_reading, training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.terminal import print_json, reporting, say
 from pliant._estimators import estimator_class
@@ -32,7 +32,8 @@ def _estimator(name: str, evaluation: Evaluation) -> Any:
 
 def _fit_all_rows(name: str, evaluation: Evaluation) -> Any:
     with progress.stage("Fitting to all rows"):
-        return evaluation.fit_all_rows(_estimator(name, evaluation))
+        model = evaluation.fit_all_rows(_estimator(name, evaluation))
+    return remember_reading(model, evaluation.data)
 
 
 def _baseline(evaluation: Evaluation) -> Score:
@@ -56,8 +57,9 @@ def _write_report(
 def save_model(request: Request, model: Any) -> None:
     if request.out:
         save(model, request.out)
-        contents = "" if hasattr(model, "export") else " It contains the training rows."
-        say(f"Saved the model to {request.out}.{contents}")
+        say(f"Saved the model to {request.out}.")
+        if not hasattr(model, "export"):
+            say("It contains training rows. To save only a formula, fit with --model cd-mars.")
 
 
 def print_fit(

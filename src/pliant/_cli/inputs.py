@@ -2,42 +2,63 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from pliant._cli.request import Request
 from pliant._cli.terminal import say
+from pliant._data.interpreter import CellError, Interpreter
+from pliant._data.reading import Reading
 from pliant._runtime import progress
-from pliant._tables.cells import Spelling
-from pliant._tables.tables import Layout, TableFile, open_table
+from pliant._tables.opening import open_table
+from pliant._tables.table import FileOptions, Table
 from pliant._tables.training import Roles, Training, read_training
 
 
+def said_in(request: Request) -> Reading:
+    """What the options say about how cells are written."""
+    gaps = tuple(word.strip() for word in request.missing)
+    return Reading(gaps, request.decimal, request.date_order)
+
+
 @contextmanager
-def opened(request: Request, wanted: Sequence[str]) -> Iterator[tuple[TableFile, Spelling]]:
-    layout = Layout(request.sheet, request.separator, request.encoding)
-    with open_table(request.table, wanted, layout) as table:
-        gaps = tuple(word.strip() for word in request.missing)
-        yield table, Spelling(request.decimal, request.date_order, gaps, table.separator)
+def opened(request: Request, wanted: Sequence[str]) -> Iterator[tuple[Table, Interpreter]]:
+    options = FileOptions(request.sheet, request.separator, request.encoding)
+    try:
+        with open_table(request.table, wanted, options) as table:
+            yield table, Interpreter(said_in(request), semicolons=table.separator == ";")
+    except CellError as error:
+        raise ValueError(error.with_remedy()) from None
 
 
 def training_table(request: Request, most_rows: int | None = None) -> Training:
     roles = Roles(request.target, request.ignore, request.keep, request.text, request.group)
     with (
         progress.stage("Reading the table"),
-        opened(request, [request.target]) as (table, spelling),
+        opened(request, [request.target]) as (table, interpreter),
     ):
-        data = read_training(table.head(most_rows) if most_rows else table, roles, spelling)
+        if most_rows:
+            data = read_training(table.head(most_rows), roles, interpreter, find_totals=False)
+        else:
+            data = read_training(table, roles, interpreter)
     for note in data.notes:
         say(note)
     return data
+
+
+def remember_reading(model: Any, data: Training) -> Any:
+    """Make a fitted model read new rows as its training table was read."""
+    schema = model.state.schema.with_readings(data.readings, data.target.name)
+    return model._adopt(replace(model.state, schema=schema))
 
 
 def wants_classes(request: Request, target: pl.Series) -> bool:
     """Whether to classify. Says so when the target decides it."""
     is_text, name = target.dtype == pl.String, repr(target.name)
     if request.task == "regression" and is_text:
-        examples = ", ".join(map(repr, target.unique(maintain_order=True).head(3)))
+        examples = ", ".join(map(repr, target.alias("").unique(maintain_order=True).head(3)))
         raise ValueError(
             f"The target {name} holds text, such as {examples}; regression needs numbers."
         )

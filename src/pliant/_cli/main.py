@@ -40,7 +40,7 @@ def _columns(name: str, text: str) -> Callable[..., Any]:
 _reading = _options(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--separator", metavar="CHARACTER", help="Between cells, if the guess is wrong."),
-    click.option("--encoding", metavar="NAME", help="If not UTF-8: cp1252, utf-16 and so on."),
+    click.option("--encoding", metavar="NAME", help="If not Unicode or Western: cp1251, gbk..."),
     click.option("--decimal", type=_choice("point", "comma"), help="Settles numbers like 1,234."),
     click.option("--date-order", type=_choice("dmy", "mdy"), help="Settles dates like 01/02/2024."),
     click.option("--missing", multiple=True, metavar="WORD", help="Another spelling of a gap."),
@@ -62,11 +62,19 @@ _training = _options(
 )
 
 
+def _exit_on_signals() -> None:
+    """End in Python's own way when told to stop, so that unfinished files are removed."""
+    for number in signal.Signals:
+        is_stop = number.name in ("SIGTERM", "SIGHUP", "SIGQUIT")  # Windows has only the first
+        if is_stop and signal.getsignal(number) == signal.SIG_DFL:  # under nohup it is ignored
+            with contextlib.suppress(ValueError):  # only the main thread may set it
+                signal.signal(number, lambda caught, _: sys.exit(128 + caught))  # as shells do
+
+
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         """A user's mistake gets its message and no traceback."""
-        with contextlib.suppress(ValueError):  # only the main thread may set it
-            signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so drafts are cleaned up
+        _exit_on_signals()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale, as the CSV is
         try:
@@ -80,7 +88,7 @@ class _Commands(click.Group):
 def run() -> None:
     """The program's entry. Loading and unloading the libraries is most of a short run, and much
     of that is the garbage collector looking through objects that will never be garbage."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(200_000)  # about as many objects as loading the libraries makes
     try:
         main()
     finally:
@@ -92,7 +100,7 @@ def run() -> None:
 def main() -> None:
     """Regression when nobody knows the formula.
 
-    Tables may be CSV, TSV, Parquet or Excel files.
+    Tables may be text such as CSV, workbooks, JSON, Parquet or Feather, and may be compressed.
     """
 
 
@@ -132,7 +140,9 @@ def compare(**options: Any) -> None:
 @main.command()
 @click.argument("model", type=_FILE)
 @click.argument("table", type=_EXISTING)
-@click.option("--out", type=_OUTPUT, metavar="FILE", help="Write the CSV here, not to the screen.")
+@click.option(
+    "--out", type=_OUTPUT, metavar="FILE", help="A .csv, .tsv, .xlsx or .parquet file to write."
+)
 @click.option(
     "--interval",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -141,7 +151,7 @@ def compare(**options: Any) -> None:
 )
 @_reading
 def predict(model: Path, interval: float | None, **options: Any) -> None:
-    """Add a saved model's predictions to a table, as CSV."""
+    """Add a saved model's predictions to a table. By default it is printed, as CSV."""
     from pliant._cli.predicting import run_predict
 
     run_predict(model, Request(**options), interval)

@@ -1,6 +1,8 @@
 """`pliant predict`, a batch of rows at a time."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -12,12 +14,23 @@ from sklearn.base import is_classifier
 from pliant._cli.inputs import opened
 from pliant._cli.request import Request, check_output
 from pliant._cli.terminal import reporting, say
-from pliant._data.schema import Column, label_of
+from pliant._data.cells import has_text
+from pliant._data.interpreter import Interpreter
+from pliant._data.schema import Column
+from pliant._data.sources import label_of
 from pliant._runtime import progress
 from pliant._runtime.atomic import replacing
 from pliant._storage.model_file import load
-from pliant._tables.columns import read_as_trained
-from pliant._tables.predictions import write_rows
+from pliant._tables.new_rows import find_inputs, read_inputs
+from pliant._tables.predictions import (
+    Batch,
+    as_numbers,
+    beside,
+    keeps_types,
+    respelled,
+    write_table,
+)
+from pliant._tables.table import Table
 
 
 def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.DataFrame:
@@ -41,48 +54,77 @@ def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.Dat
     )
 
 
-def _as_written(
-    batch: pl.DataFrame, inputs: pl.DataFrame, columns: dict[str, Column]
-) -> pl.DataFrame:
+def _for_text(cells: Batch, values: Batch, columns: dict[str, Column]) -> Batch:
     """The cells as typed, but with the model's numbers spelled as every reader takes them."""
-    respelled = []
-    for name, column in columns.items():
-        cells, values = batch[name], inputs[column.name]
-        if column.kind == "number" and cells.dtype == pl.String:
-            odd = cells.cast(pl.Float64, strict=False).ne_missing(values).arg_true()
-            odd = odd.filter(
-                values.gather(odd).is_not_null() & cells.gather(odd).str.contains(r"\d")
-            )
-            if len(odd):
-                respelled.append(cells.clone().scatter(odd, values.gather(odd).cast(pl.String)))
-    return batch.with_columns(respelled)
+    numbers = [
+        name
+        for name, column in columns.items()
+        if column.kind == "number" and not column.reading.duration and has_text(cells[name])
+    ]
+    return cells | {name: respelled(cells[name], values[name]) for name in numbers}
+
+
+def _with_types(cells: Batch, values: Batch, columns: dict[str, Column], table: Table) -> Batch:
+    """The cells for a format that has types. A text file's numbers and dates become such."""
+    if not table.separator:
+        return cells
+    typed = {}
+    for name in cells:
+        column = columns.get(name)
+        if column and column.kind != "text" and not column.reading.duration:
+            typed[name] = values[name]
+        elif not column and table.labels[name] in table.plain_numbers:
+            typed[name] = as_numbers(cells[name])
+    return cells | typed
+
+
+def _predicted(
+    model: Any,
+    table: Table,
+    interpreter: Interpreter,
+    interval: float | None,
+    suffix: str,
+    tally: Counter[str],
+) -> Iterator[Batch]:
+    """The table's batches, with their results. `tally` counts the rows that deserve a word."""
+    schema = model.state.schema
+    columns = find_inputs(table, schema.columns)
+    for cells in table.batches():
+        values = read_inputs(cells, columns, interpreter)
+        inputs = pl.DataFrame({column.name: values[name] for name, column in columns.items()})
+        x = schema.encode(inputs)
+        tally["rows"] += len(inputs)
+        tally["outside"] += schema.outside(x).sum()
+        tally["unseen"] += (x[schema.level_counts > 0] == 0).any(axis=0).sum()
+        if keeps_types(suffix):
+            given = _with_types(cells, values, columns, table)
+        else:
+            given = _for_text(cells, values, columns)
+        yield beside(given, _results(model, inputs, interval).to_dict())
+    if not tally["rows"]:
+        raise ValueError(f"{table.source} has a header but no rows.")
 
 
 def run_predict(model_path: Path, request: Request, interval: float | None) -> None:
     if request.out:
         check_output(request.out, [model_path])
     model = load(model_path)
-    schema = model.state.schema
     if interval and is_classifier(model):
         raise ValueError("--interval is for regression; a classifier gives probabilities instead.")
-    rows = outside = unseen = 0
-    output = replacing(request.out) if request.out else nullcontext(sys.stdout.buffer)
+    suffix = request.out.suffix.lower() if request.out else ""
+    tally: Counter[str] = Counter()
     with (
         reporting(bars=bool(request.out)),
-        opened(request, schema.names) as (table, spelling),
-        output as stream,
+        opened(request, model.state.schema.names) as (table, interpreter),
+        replacing(request.out) if request.out else nullcontext(sys.stdout.buffer) as stream,
         progress.stage("Predicting"),
     ):
-        columns = {table.find(column.name): column for column in schema.columns}
-        for batch in filter(len, table.batches()):
-            inputs = read_as_trained(batch, columns, spelling)
-            results = _results(model, inputs, interval)
-            write_rows(stream, _as_written(batch, inputs, columns), results, header=not rows)
-            x = schema.encode(inputs)
-            rows, outside = rows + len(batch), outside + schema.outside(x).sum()
-            unseen += (x[schema.level_counts > 0] == 0).any(axis=0).sum()
-        if not rows:
-            raise ValueError(f"{request.table.name} has a header but no rows.")
-    say(f"Predicted {rows:,} rows; {outside:,} outside the training range of some input.")
-    if unseen:
-        say(f"{unseen:,} rows have a level that was not seen in training.")
+        write_table(stream, _predicted(model, table, interpreter, interval, suffix, tally), suffix)
+    for note in table.notes:
+        say(note)
+    say(
+        f"Predicted {tally['rows']:,} rows; "
+        f"{tally['outside']:,} outside the training range of some input."
+    )
+    if tally["unseen"]:
+        say(f"{tally['unseen']:,} rows have a level that was not seen in training.")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 MODELS = {
     "auto": "AutoRegressor",
@@ -13,7 +14,10 @@ MODELS = {
     "local": "FuzzyLocalRegressor",
     "mesh": "MeshKernelRegressor",
 }
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls")
+_WRITTEN = (".csv", ".tsv", ".xlsx", ".parquet", ".pq")
+_ONLY_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".feather", ".arrow", ".jsonl", ".ndjson")
+_PACKED_OR_JSON = (".json", ".zip", ".gz", ".bz2", ".xz", ".zst")  # fair names for a model too
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
 
 
 @dataclass
@@ -35,15 +39,14 @@ class Request:
     sheet: str | None = None
     separator: str | None = None
     encoding: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
     missing: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if self.separator in ("tab", r"\t"):
-            self.separator = "\t"
+        self.separator = _SEPARATOR_NAMES.get(self.separator or "", self.separator)
         if self.separator is not None and len(self.separator.encode()) != 1:
-            raise ValueError("--separator takes one character, or 'tab'.")
+            raise ValueError("--separator takes one character, 'tab' or 'space'.")
         try:
             "".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:
@@ -53,10 +56,14 @@ class Request:
             check_output(path, taken)
             taken.append(path)
         for path in filter(None, (self.report, self.out if self.target else None)):
-            if path.suffix.lower() in _TABLE_SUFFIXES:
+            if path.suffix.lower() in (*_WRITTEN, *_ONLY_READ):
                 raise ValueError(
                     f"{path} is named like a table; a model or report would replace it."
                 )
+        if self.out and not self.target and self.out.suffix.lower() in _ONLY_READ + _PACKED_OR_JSON:
+            raise ValueError(
+                f"Cannot write {self.out}: predictions go to .csv, .tsv, .xlsx or .parquet files."
+            )
 
 
 def check_output(path: Path, taken: Sequence[Path]) -> None:
@@ -68,17 +75,20 @@ def check_output(path: Path, taken: Sequence[Path]) -> None:
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise ValueError(f"Cannot write {path}: it or its folder is read-only.")
     for other in taken:
-        same = (
-            path.exists()
-            and other.exists()
-            and (
-                path.samefile(other)
-                or (
-                    other.is_dir()
-                    and other.resolve() in path.resolve().parents
-                    and path.suffix == ".parquet"
-                )
-            )
-        )
-        if same or path.resolve() == other.resolve():
+        if _overwrites(path, other):
             raise ValueError(f"Writing {path} would overwrite {other}; choose another name.")
+        if other.is_dir() and other.resolve() in path.resolve().parents and _is_part(path):
+            raise ValueError(
+                f"Writing {path} would add to or overwrite the table {other}; put it elsewhere."
+            )
+
+
+def _overwrites(path: Path, other: Path) -> bool:
+    if path.exists() and other.exists():
+        return path.samefile(other)
+    return path.resolve() == other.resolve()
+
+
+def _is_part(path: Path) -> bool:
+    """Whether a file would be read with the rest of its folder."""
+    return path.suffix.lower() in (".parquet", ".pq")

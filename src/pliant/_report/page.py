@@ -75,9 +75,8 @@ def _columns_table(evaluation: Evaluation, importances: np.ndarray) -> dict[str,
                 held += f" and {len(levels) - _SHOWN_LEVELS:,} more"
         else:
             held = " to ".join(map(column.show, column.extent or ()))
-        rows.append(
-            (column.name, column.kind, held, evaluation.data.inputs[column.name].null_count())
-        )
+        label = evaluation.data.readings.get(column.name, column.reading).with_unit(column.name)
+        rows.append((label, column.kind, held, evaluation.data.inputs[column.name].null_count()))
     return dict(
         zip(
             ("column", "read as", "values", "gaps"), map(list, zip(*rows, strict=True)), strict=True

@@ -13,3 +13,9 @@ MAX_MAGNITUDE = 1e150
 MAX_MODEL_BYTES = 4 * 2**30
 MAX_DOCUMENT_BYTES = 64 * 2**20  # the part of a model file that is JSON
 MAX_THREADS = 256
+# An archive may unpack to the larger of these two. Real tables shrink to between a third and a
+# twentieth; one made to fill a disk shrinks to a thousandth.
+MAX_UNPACKED_BYTES = 2**30
+MAX_UNPACKED_RATIO = 100
+MAX_SHEET_CELLS = 200_000_000  # a sheet is held whole, blank cells too, at 32 bytes each
+MAX_LINE_CHARACTERS = 2**22  # 200 for each of MAX_COLUMNS cells

@@ -1,15 +1,21 @@
 """A file as a training table: its inputs, its target, and what was left out and why."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+import numpy as np
 import polars as pl
 
-from pliant._tables.cells import Spelling
-from pliant._tables.columns import interpret, is_identifier
-from pliant._tables.tables import TableFile
+from pliant._data.cells import has_text, trimmed
+from pliant._data.interpreter import Interpreter
+from pliant._data.reading import Reading
+from pliant._runtime.records import Array
+from pliant._tables.columns import interpret, is_identifier, is_like_serial_dates, levels_of
+from pliant._tables.table import Table, height_of
+from pliant._tables.totals import summary_rows
 
-_PREVIEW_ROWS = 1_000
+_ROWS_LISTED = 5  # enough to find them by, in a message of one line
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Roles:
     text: Sequence[str] = ()
     group: str | None = None
 
-    def found_in(self, table: TableFile) -> "Roles":
+    def found_in(self, table: Table) -> "Roles":
         ignore, keep, text = (
             list(map(table.find, names)) for names in (self.ignore, self.keep, self.text)
         )
@@ -51,49 +57,110 @@ class Training:
     row_numbers: pl.Series | None = None  # among the file's rows of data, from 1
     left_out: dict[str, str] = field(default_factory=dict)  # column, reason
     notes: list[str] = field(default_factory=list)
+    readings: dict[str, Reading] = field(default_factory=dict)  # of the inputs and the target
 
 
-def read_training(table: TableFile, roles: Roles, spelling: Spelling) -> Training:
-    roles, name = roles.found_in(table), table.path.name
-    numbers = spelling.plain_columns(table.head(_PREVIEW_ROWS).read()) if table.separator else []
-    frame = table.read([column for column in numbers if column not in (*roles.text, roles.group)])
-    if not frame.height:
-        raise ValueError(f"{name} has a header but no rows.")
-    groups = spelling.text(frame[roles.group]) if roles.group else None
-    left_out, notes = roles.left_out(), []
-    frame = pl.DataFrame([column for column in frame if column.name not in left_out])
-    frame = interpret(frame, spelling, roles.text, roles.target)
-    if frame[roles.target].dtype.is_temporal():
-        raise ValueError(f"The target {roles.target!r} holds dates; it must be numbers or classes.")
+def read_training(
+    table: Table, roles: Roles, interpreter: Interpreter, *, find_totals: bool = True
+) -> Training:
+    roles = roles.found_in(table)
+    left_out, notes = roles.left_out(), list(table.notes)
+    # Under --decimal comma, even a plain 5.250 is not what it seems.
+    as_typed = table.names if interpreter.said.decimal == "comma" else [*roles.text, roles.group]
+    cells = table.read(as_typed=list(filter(None, as_typed)))
+    if not (height := height_of(cells)):
+        raise ValueError(f"{table.source} has a header but no rows.")
 
-    known = frame[roles.target].is_not_null()
-    if not known.any():
-        raise ValueError(f"The target {roles.target!r} is empty in every row of {name}.")
-    if not known.all():
-        notes.append(
-            f"Left out {(~known).sum():,} of {len(known):,} rows, which have no {roles.target!r}."
-        )
-        frame, groups = frame.filter(known), None if groups is None else groups.filter(known)
-    for column in frame:
-        if column.name == roles.target or column.name in roles.keep:
-            continue
-        if not column.count():
-            left_out[column.name] = "empty"
-            notes.append(f"Left out {column.name!r}, which is empty.")
-        elif is_identifier(column, frame):
-            left_out[column.name] = "an identifier"
-            notes.append(
-                f"Left out {column.name!r}, which looks like an identifier; --keep overrides that."
-            )
-    inputs = [column for column in frame if column.name not in (*left_out, roles.target)]
+    numbers = partial(_numbers, interpreter)
+    totals = summary_rows(cells, roles.target, numbers) if find_totals else []
+    is_data = pl.repeat(True, height, eager=True).scatter(totals, False)
+    used = {name: column for name, column in cells.items() if name not in left_out}
+    columns, readings, is_kept = _values(used, is_data, roles, interpreter)
+    kept, data_rows = height_of(columns), height - len(totals)
+    if not kept:
+        raise ValueError(f"The target {roles.target!r} is empty in every row of {table.source}.")
+    if totals:
+        notes.append(_note_on_totals(totals))
+    if lacking := data_rows - kept:
+        notes.append(f"Left out {lacking:,} of {data_rows:,} rows, which have no {roles.target!r}.")
+
+    useless, remarks = _review_inputs(columns, roles)
+    left_out, notes = left_out | useless, notes + remarks
+    target = columns.pop(roles.target).alias(roles.target)
+    inputs = {name: column for name, column in columns.items() if name not in left_out}
     if not inputs:
-        raise ValueError(" ".join([f"{name} has no columns left to use as inputs.", *notes]))
+        message = f"{table.source} has no columns left to use as inputs."
+        raise ValueError(" ".join([message, *notes]))
+    groups = None
+    if roles.group:
+        groups = levels_of(cells[roles.group].filter(is_kept), interpreter.said).alias(roles.group)
+    readings = {name: _with_unit(r, table.units.get(name)) for name, r in readings.items()}
+    row_numbers = is_kept.arg_true() + 1
     return Training(
-        name,
-        pl.DataFrame(inputs),
-        frame[roles.target],
-        groups,
-        known.arg_true() + 1,
-        left_out,
-        notes,
+        table.source, pl.DataFrame(inputs), target, groups, row_numbers, left_out, notes, readings
     )
+
+
+def _values(
+    cells: dict[str, pl.Series], is_data: pl.Series, roles: Roles, interpreter: Interpreter
+) -> tuple[dict[str, pl.Series], dict[str, Reading], pl.Series]:
+    """The values in the rows of data that have a target, their readings, and a mask of them."""
+    target = cells[roles.target]
+    # A note under the table has no target, and its words must not count among the inputs' cells.
+    is_filled = is_data & (trimmed(target) if has_text(target) else target).is_not_null()
+    chosen = {n: c.filter(is_data if n == roles.target else is_filled) for n, c in cells.items()}
+    read = interpret(chosen, interpreter, roles.text, roles.target)
+    columns = {name: values for name, (values, _) in read.items()}
+    if columns[roles.target].dtype.is_temporal():
+        raise ValueError(f"The target {roles.target!r} holds dates; it must be numbers or classes.")
+    columns[roles.target] = columns[roles.target].filter(is_filled.filter(is_data))
+    is_kept = is_filled
+    if columns[roles.target].has_nulls():
+        is_known = columns[roles.target].is_not_null()
+        is_kept = is_filled.clone().scatter(is_filled.arg_true().filter(~is_known), False)
+        columns = {name: values.filter(is_known) for name, values in columns.items()}
+    return columns, {name: reading for name, (_, reading) in read.items()}, is_kept
+
+
+def _review_inputs(columns: dict[str, pl.Series], roles: Roles) -> tuple[dict[str, str], list[str]]:
+    """The columns that are of no use, each with the reason; and notes for the user."""
+    useless, notes = {}, []
+    for name, values in columns.items():
+        if name == roles.target or name in roles.keep:
+            continue
+        if not values.count():
+            useless[name] = "empty"
+            notes.append(f"Left out {name!r}, which is empty.")
+        elif is_identifier(name, columns):
+            useless[name] = "an identifier"
+            notes.append(
+                f"Left out {name!r}, which looks like an identifier; --keep overrides that."
+            )
+        elif is_like_serial_dates(name, values):
+            notes.append(f"Read {name!r} as numbers. If they are dates, format them as dates.")
+    return useless, notes
+
+
+def _numbers(interpreter: Interpreter, cells: pl.Series) -> Array:
+    """A first look at a column as numbers, before its style is settled."""
+    if not (has_text(cells) or cells.dtype.is_numeric()):
+        return np.full(len(cells), np.nan)
+    attempt = interpreter.attempt("", cells, "number", Reading())
+    values = attempt.values.cast(pl.Float64).to_numpy()
+    codes = attempt.reading.gap_codes
+    return np.where(np.isin(values, codes), np.nan, values) if codes else values
+
+
+def _note_on_totals(rows: list[int]) -> str:
+    listed = ", ".join(f"{row + 1:,}" for row in rows[:_ROWS_LISTED])
+    if len(rows) == 1:
+        return f"Left out row {listed} of the data, which is a total or summary of the others."
+    more = f" and {len(rows) - _ROWS_LISTED:,} more" if len(rows) > _ROWS_LISTED else ""
+    return f"Left out rows {listed}{more} of the data, which are totals or summaries of the others."
+
+
+def _with_unit(reading: Reading, written: str | None) -> Reading:
+    """With the unit that the values are in. Percentages have become fractions, which have none."""
+    if reading.duration:
+        return replace(reading, unit="days")
+    return replace(reading, unit=None if reading.sign == "%" else written or reading.sign)
