@@ -7,12 +7,12 @@ from common import Table, friedman, seconds
 from pliant import MeshKernelRegressor
 from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
-from pliant._families.squared_error import SquaredError
 from pliant._local import node_sums, tree
 from pliant._mars import sums
+from pliant._mars.fitting import Recipe, lay_out
 from pliant._mars.forward import grow
 from pliant._mars.growth import Growth
-from pliant._mars.layout import make_block, survey
+from pliant._mars.layout import make_block
 from pliant._runtime.lanes import WIDTH, aligned_zeros, load, spread, store, total
 
 ROUNDS = 10**6
@@ -63,9 +63,10 @@ def is_vectorised(kernel):
 def forward_pass(rows=30_000, partners=24):
     X, y = friedman(rows)
     samples = LocalRows([make_sample(X.T, y[None], None)])
-    layout = survey(samples, np.zeros(10, dtype=int), SquaredError(), bounded=True)
+    growth = Growth(2, partners, 3.0)
+    layout = lay_out(samples, np.zeros(10, dtype=int), Recipe(growth))
     blocks = samples.derive(make_block, layout)
-    terms = grow(blocks, layout, Growth(2, partners, 3.0)).terms
+    terms = grow(blocks, layout, growth).terms
     time = seconds(
         lambda: sums.sum_node(blocks.blocks[0], layout.grid, terms, 0, np.arange(partners), False)
     )

@@ -94,7 +94,7 @@ def test_a_lost_worker_changes_the_time_but_not_the_model(client):
     with progress.listening(lambda *_: nullcontext(step)):
         found = MARSRegressor(max_terms=13).fit(X, y)
     assert steps[2] not in client.nthreads()
-    np.testing.assert_array_equal(found.coef_, expected.coef_)
+    np.testing.assert_array_equal(found.term_coef_, expected.term_coef_)
 
 
 def bytes_sent(dask_worker: Worker):

@@ -50,7 +50,8 @@ def test_the_command_and_the_library_agree(run, table):
 
 def test_predict_keeps_cells_as_typed_and_disarms_formulas(run):
     Path("t.csv").write_text(
-        "x,code,y\n" + "".join(f"{i},{['007', 'b'][i % 2]},{i + 50 * (i % 2)}\n" for i in range(40))
+        "x,code,y\n"
+        + "".join(f"{i},{['007', 'b'][i % 2]},{i - 10 + 50 * (i % 2)}\n" for i in range(40))
     )
     run("fit", "t.csv", "--target", "y", "--model", "mars", "--out", "m")
     Path("new.csv").write_text(
@@ -63,7 +64,7 @@ def test_predict_keeps_cells_as_typed_and_disarms_formulas(run):
         ["'=1+1", "-1.5", "007", "00123", "-4"],
         ["'@cmd", "2", "007", "'-A1", ""],
     ]
-    assert [float(row[5]) for row in rows] == pytest.approx([-1.5, 2])
+    assert [float(row[5]) for row in rows] == pytest.approx([-11.5, -8])
     assert "1 outside the training range" in result.stderr
 
 

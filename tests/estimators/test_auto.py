@@ -17,7 +17,7 @@ def test_it_matches_mars_on_its_home_ground_and_reports_its_error_honestly(model
     error, facts = rmse(y, model.predict(X)), model.summary().facts
     assert error < 1.02 * rmse(y, model.formula_.predict(X))
     assert 0.95 * error < facts["RMSE (held out)"] < 1.12 * error
-    assert f"{len(model.formula_.coef_)} terms" in facts["Best single formula"]
+    assert f"{len(model.formula_.term_coef_)} terms" in facts["Best single formula"]
     assert sum(model.summary().table["weight"]) == pytest.approx(1)
 
 

@@ -24,7 +24,7 @@ def everything(model):
     for name in dir(type(model)):
         if name.endswith("_") and not name.startswith("_"):
             value = getattr(model, name)
-            found[name] = value.coef_ if name == "formula_" else value
+            found[name] = value.term_coef_ if name == "formula_" else value
     return found
 
 

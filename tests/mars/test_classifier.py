@@ -21,7 +21,7 @@ def test_labels_come_back_as_given_and_probabilities_sum_to_one():
 def test_separable_classes_keep_finite_coefficients():
     x = np.linspace(-1, 1, 200)[:, None]
     model = MARSClassifier().fit(x, np.where(x[:, 0] > 0, "yes", "no"))
-    assert np.abs(model.coef_).max() < 1e3
+    assert np.abs(model.term_coef_).max() < 1e3
     assert list(model.predict([[-0.5], [0.5]])) == ["no", "yes"]
 
 

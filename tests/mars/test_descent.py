@@ -22,7 +22,7 @@ def test_the_descent_stops_only_where_no_single_change_helps(criterion):
 
 def test_fold_errors_are_those_of_models_that_never_saw_the_fold():
     (X, y), folds = friedman(300), KFold(4)
-    settings = {"max_degree": 1, "max_terms": 15, "alpha": 0.0}
+    settings = {"max_degree": 1, "max_terms": 15, "alpha": 0.0, "classic": True}
     search = pd.DataFrame(CDMARSRegressor(cv=folds, **settings).fit(X, y).search_)
     row = search[search.terms == 4].iloc[0]
     capped = CDMARSRegressor(criterion="aic", max_kept=4, **settings)

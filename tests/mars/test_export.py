@@ -74,4 +74,4 @@ def test_latex_escapes_names_and_states_the_bounds():
     model = MARSRegressor().fit(pd.DataFrame({"a_1 \\x $": x}), np.maximum(x - 10, 0))
     text = model.export("latex")
     assert r"(\text{a\_1 \textbackslash{}x \$} - 10)_+" in text
-    assert r"\min(\max(s_{1}, -1), 11)" in text
+    assert r"\min(\max(s_{1}, 0), 20)" in text

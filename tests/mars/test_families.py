@@ -47,7 +47,7 @@ def test_huber_equals_statsmodels(make):
     theirs = sm.RLM(y, model.transform(X), sm.robust.norms.HuberT()).fit(
         conv="coefs", tol=1e-11, maxiter=500
     )
-    np.testing.assert_allclose(model.coef_, theirs.params, rtol=1e-5)
+    np.testing.assert_allclose(model.term_coef_, theirs.params, rtol=1e-5)
 
 
 @FORMULAS
@@ -56,12 +56,12 @@ def test_poisson_equals_statsmodels_and_with_its_ridge_scikit_learn(make):
     model = make(loss="poisson").fit(X, y, weight)
     basis = model.transform(X)
     theirs = sm.GLM(y, basis, sm.families.Poisson(), var_weights=weight).fit(tol=1e-12)
-    np.testing.assert_allclose(model.coef_, theirs.params, rtol=1e-4)
+    np.testing.assert_allclose(model.term_coef_, theirs.params, rtol=1e-4)
 
     terms, spread = standardised(basis, weight)
     ridged = PoissonRegressor(alpha=1e-3 / 3000, solver="newton-cholesky", tol=1e-12)
     ridged.fit(terms, y / np.average(y, weights=weight), weight)
-    np.testing.assert_allclose(model.coef_[1:], ridged.coef_ / spread, rtol=1e-7)
+    np.testing.assert_allclose(model.term_coef_[1:], ridged.coef_ / spread, rtol=1e-7)
 
 
 @pytest.mark.parametrize("cuts", [[8], [6, 10], [5, 7, 9, 11]])
@@ -73,7 +73,7 @@ def test_logistic_coefficients_equal_scikit_learns(cuts):
     theirs = LogisticRegression(solver="newton-cholesky", tol=1e-12, max_iter=500)
     theirs.fit(terms, labels, weight / weight.mean())
     log_odds = theirs.coef_[1:] - theirs.coef_[0] if cuts[1:] else theirs.coef_[0]
-    np.testing.assert_allclose(model.coef_[..., 1:], log_odds / spread, rtol=1e-5)
+    np.testing.assert_allclose(model.term_coef_[..., 1:], log_odds / spread, rtol=1e-5)
     np.testing.assert_allclose(model.predict_proba(X), theirs.predict_proba(terms), atol=1e-6)
 
 
@@ -84,7 +84,7 @@ def test_the_poisson_lasso_meets_its_optimality_conditions():
     lengths = np.sqrt(means @ (terms - np.average(terms, axis=0, weights=means)) ** 2)
     null_deviance = sm.families.Poisson().deviance(y, np.full(len(y), y.mean()))
     correlations = terms.T @ (y - means) / lengths / np.sqrt(null_deviance)
-    np.testing.assert_allclose(correlations, alpha * np.sign(model.coef_[1:]), rtol=1e-3)
+    np.testing.assert_allclose(correlations, alpha * np.sign(model.term_coef_[1:]), rtol=1e-3)
 
 
 def test_cd_mars_finds_a_rate_and_reports_its_deviance():

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
 from pliant._data.schema import describe
-from pliant._families.squared_error import SquaredError
 from pliant._mars.criteria import criterion_values
 from pliant._mars.evaluation import values_of
+from pliant._mars.fitting import Recipe, lay_out
 from pliant._mars.forward import grow
 from pliant._mars.growth import Growth
 from pliant._mars.lasso import Standardised
-from pliant._mars.layout import make_block, survey
+from pliant._mars.layout import make_block
 from pliant._mars.prune import prune
 from pliant._mars.sums import FIRST, SQUARE, UNDER, UP_TO, sum_node
 from pliant._mars.terms import HINGES
@@ -24,7 +24,7 @@ from pliant._mars.terms import HINGES
 def forward(X, y, growth, weight=None):
     schema, x = describe(X)
     samples = LocalRows([make_sample(x, np.atleast_2d(np.asarray(y).T), weight)])
-    layout = survey(samples, schema.level_counts, SquaredError(), bounded=True)
+    layout = lay_out(samples, schema.level_counts, Recipe(growth))
     rows = samples.derive(make_block, layout)
     return grow(rows, layout, growth), rows.blocks[0], layout
 

@@ -36,7 +36,7 @@ def test_coefficients_are_least_squares_on_the_basis(smooth):
     model = MARSRegressor(max_degree=3, tol=0, criterion="aic", smooth=smooth).fit(X, y, weight)
     basis = model.transform(X) * np.sqrt(weight)[:, None]
     np.testing.assert_allclose(
-        model.coef_, np.linalg.lstsq(basis, y * np.sqrt(weight))[0], rtol=1e-7
+        model.term_coef_, np.linalg.lstsq(basis, y * np.sqrt(weight))[0], rtol=1e-7
     )
 
 
@@ -46,8 +46,8 @@ def test_duplicated_and_constant_columns_change_nothing(seed):
     wider = np.column_stack([X, X, X, np.full((500, 9), 7.0)])
     model = MARSRegressor().fit(wider, y)
     np.testing.assert_allclose(model.predict(wider), MARSRegressor().fit(X, y).predict(X))
-    assert len(set(model.get_feature_names_out())) == len(model.coef_)
-    assert np.abs(model.coef_).max() < 1e4
+    assert len(set(model.get_feature_names_out())) == len(model.term_coef_)
+    assert np.abs(model.term_coef_).max() < 1e4
 
 
 def test_a_rich_basis_keeps_full_rank():
@@ -56,8 +56,8 @@ def test_a_rich_basis_keeps_full_rank():
     model = MARSRegressor(max_terms=100, tol=0).fit(X, y)
     basis = model.transform(X)
     assert np.linalg.matrix_rank(basis) == basis.shape[1]
-    assert np.abs(model.coef_).max() < 1e7
-    np.testing.assert_allclose(model.coef_[0], model.coef_[1])
+    assert np.abs(model.term_coef_).max() < 1e7
+    np.testing.assert_allclose(model.term_coef_[0], model.term_coef_[1])
 
 
 def test_shuffled_noisy_sines_always_finish():
@@ -71,8 +71,9 @@ def test_shuffled_noisy_sines_always_finish():
 def test_the_end_span_holds_at_both_ends():
     x = np.arange(100.0)[:, None]
     for y in np.maximum(5 - x[:, 0], 0), np.maximum(x[:, 0] - 94, 0):
-        found = knots(MARSRegressor(end_span=20).fit(x, y))
+        found = knots(MARSRegressor(end_span=20, classic=True).fit(x, y))
         assert 20 <= found[0] <= found[-1] <= 79
+        assert all(20 <= knot <= 79 for knot in knots(MARSRegressor(end_span=20).fit(x, y)))
 
 
 def test_knots_keep_the_least_span_apart():
@@ -129,13 +130,14 @@ def test_a_wild_cell_does_not_spoil_the_fit(wild, extrapolation):
     assert rmse(truth, model.fit(X, y).predict(X_test)) < 1.25 * clean
 
 
-def test_a_trend_runs_on_for_a_margin_or_for_ever():
+def test_a_classic_trend_runs_on_for_a_margin_or_for_ever():
     x, far = np.arange(51.0)[:, None], [[-1e6], [52], [1e6]]
     bounded, linear = (
-        MARSRegressor(extrapolation=e).fit(x, 2 * x[:, 0]) for e in ("bounded", "linear")
+        MARSRegressor(extrapolation=e, classic=True).fit(x, 2 * x[:, 0] - 1)
+        for e in ("bounded", "linear")
     )
-    np.testing.assert_allclose(bounded.predict(far), [-10, 104, 110])
-    np.testing.assert_allclose(linear.predict(far), [-2e6, 104, 2e6])
+    np.testing.assert_allclose(bounded.predict(far), [-11, 103, 109])
+    np.testing.assert_allclose(linear.predict(far), [-2e6 - 1, 103, 2e6 - 1])
     assert "x0 from -5 to 55" in str(bounded.summary())
 
 

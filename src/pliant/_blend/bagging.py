@@ -12,10 +12,13 @@ from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._mars.criteria import first_minimum
-from pliant._mars.fitting import Recipe, prepare
+from pliant._mars.fitting import Recipe, lay_out
 from pliant._mars.growth import TOL, Growth, default_terms
+from pliant._mars.layout import make_block
 from pliant._mars.model import MarsModel
 from pliant._mars.nested import NestedModels
+from pliant._mars.plan import Plan
+from pliant._mars.reach import held_back, with_reach
 from pliant._runtime.records import Array, require
 
 # Averaging cures variance but not bias, so each model is richer than a formula would be. Drawing
@@ -45,10 +48,16 @@ class _Tamed:
     nested: NestedModels
     options: list[Array]  # the coefficients under each way of taming
 
+    def model(self, option: int) -> MarsModel:
+        model = self.nested.model(self.options[option]).trimmed()
+        layout = self.nested.selection.layout
+        return held_back(with_reach(model, layout, unexplained=1.0), layout)
+
     def errors(self, test: Sample) -> Array:
         """The weighted sum of squares of each option, with every output on its own scale."""
         residuals = self.nested.variants(self.options).predict(test.x) - test.y
-        residuals /= self.nested.selection.layout.target_unit[:, None]
+        low, high = self.nested.selection.layout.target_range
+        residuals /= np.where(high > low, high - low, 1.0)
         return (residuals**2 * test.weight).sum(axis=(1, 2))
 
 
@@ -57,6 +66,7 @@ class _RichLearner(Learner[Sample, _Tamed]):
     growth: Growth
     steps: tuple[Steps, ...]
     level_counts: Array
+    plan: Plan
 
     def for_fold(self, fold: int) -> Self:
         return replace(self, growth=replace(self.growth, seed=self.growth.seed + fold))
@@ -64,10 +74,20 @@ class _RichLearner(Learner[Sample, _Tamed]):
     def widened(self, sample: Sample) -> Sample:
         return replace(sample, x=widen(self.steps, sample.x))
 
+    def _widened_plan(self, inputs: int) -> Plan:
+        """The steps come between the inputs and the features that were added to them."""
+        plan, before = self.plan, len(self.level_counts)
+        trusted = tuple(j if j < before else j + len(self.steps) for j in plan.trusted or ())
+        return replace(plan, features=replace(plan.features, inputs=inputs), trusted=trusted)
+
     def fit(self, training: Sample) -> _Tamed:
-        recipe, counts = Recipe(self.growth), widen_counts(self.steps, self.level_counts)
-        layout, blocks = prepare(as_rows(self.widened(training)), counts, recipe)
-        nested = NestedModels.grow(blocks, layout, recipe)
+        counts, samples = (
+            widen_counts(self.steps, self.level_counts),
+            as_rows(self.widened(training)),
+        )
+        recipe = Recipe(self.growth, plan=self._widened_plan(len(counts)))
+        layout = lay_out(samples, counts, recipe)
+        nested = NestedModels.grow(samples.derive(make_block, layout), layout, recipe)
         pruned = [nested.kept_by_gcv(penalty) for penalty in _PRUNINGS]
         options = [nested.coefficients(kept, 0.0, _SLIGHT_RIDGE) for kept in pruned]
         options += [nested.coefficients(np.arange(nested.size), *pair) for pair in _SHRINKINGS]
@@ -94,14 +114,13 @@ class Bag(Part):
     @classmethod
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
         terms = _affordable_terms(len(task.sample), task.level_counts)
-        steps = find_steps(task.sample, task.level_counts)
+        steps = find_steps(task.sample, task.level_counts, task.plan.features)
         growth = replace(_GROWTH, max_terms=terms, seed=task.seed)
-        learner = _RichLearner(growth, steps, task.level_counts)
+        learner = _RichLearner(growth, steps, task.level_counts, task.plan)
         folds = cross_fit(learner, task.thinned_splits, cls.name)
         errors = folds.test(lambda tamed, test: tamed.errors(learner.widened(test)))
         best = first_minimum(np.sum(errors, axis=0))
-        models = (tamed.nested.model(tamed.options[best]).trimmed() for tamed in folds.models)
-        bag = cls(steps, tuple(models))
+        bag = cls(steps, tuple(tamed.model(best) for tamed in folds.models))
         held_out = [
             bag.of_fold(fold).predict(split.test().x)
             for fold, split in enumerate(task.scored_splits)
@@ -116,7 +135,7 @@ class Bag(Part):
 
     @property
     def used(self) -> set[int]:
-        inputs = len(self.models[0].domain.fill) - len(self.steps)
+        inputs = self.models[0].features.inputs - len(self.steps)
         origins = [*range(inputs), *(step.input for step in self.steps)]
         return {origins[index] for model in self.models for index in model.used}
 

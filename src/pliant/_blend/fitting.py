@@ -2,23 +2,37 @@
 
 Every part is built without the rows that it is scored on, scales and settings included, so the
 blend's weights, its reported error and its intervals all rest on honest errors.
+Only the few choices of how to read the table, such as its link, are made on all the rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pliant._blend.model import Blend, Entry
-from pliant._blend.part import Part, Task
+from pliant._blend.mean import Mean
+from pliant._blend.model import Blend, Entry, Trend
+from pliant._blend.part import MAX_QUICK_ROWS, Part, Task
 from pliant._blend.parts import PARTS
+from pliant._blend.single import SingleFormula
 from pliant._blend.stacking import weigh
+from pliant._data.rows import as_rows
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
 from pliant._families.response import Response
+from pliant._formula.clear_cut import is_clear_cut
+from pliant._formula.learner import FormulaLearner
 from pliant._holdout.splits import ListedSplit, by_fold, deal, tested_rows
+from pliant._mars.finishing import finish
+from pliant._mars.fitting import Draft
+from pliant._mars.plan import with_doubts
+from pliant._mars.reach import held_back
+from pliant._mars.selection import Alteration
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
 
+_FAR_BETTER = (
+    0.6  # of the held-out RMSE: more than a formula's own estimate is likely to flatter it
+)
 FOLDS = 5  # each model sees four fifths of the rows, and five models make a fair average
 _SMALL_ROWS = 3_000  # up to here every fold is scored; past it, one fold scores well enough
 _LARGE_FOLDS = 4  # that then get a MARS model, an even number so that two threads finish together
@@ -31,6 +45,8 @@ class Blended:
     blend: Blend
     scored_splits: list[ListedSplit[Sample]]
     predictions: Array  # for their test rows
+    alterations: tuple[Alteration, ...]
+    by_poisson: bool
 
 
 def _fewer_tests(split: ListedSplit[Sample], units: Array) -> ListedSplit[Sample]:
@@ -42,12 +58,12 @@ def _fewer_tests(split: ListedSplit[Sample], units: Array) -> ListedSplit[Sample
     return ListedSplit(split.table, rows[np.isin(units[rows], chosen)])
 
 
-def _make_task(sample: Sample, level_counts: Array, units: Array, seed: int) -> Task:
+def _splits(sample: Sample, units: Array, seed: int) -> tuple[list[ListedSplit[Sample]], int]:
+    """The splits, and how many of them are scored."""
     splits = by_fold(sample, deal(units, FOLDS, seed))
     if len(sample) <= _SMALL_ROWS:
-        return Task(sample, level_counts, seed, splits, scored=len(splits))
-    splits = [_fewer_tests(split, units) for split in splits[:_LARGE_FOLDS]]
-    return Task(sample, level_counts, seed, splits, scored=1)
+        return splits, len(splits)
+    return [_fewer_tests(split, units) for split in splits[:_LARGE_FOLDS]], 1
 
 
 def _learn_parts(task: Task) -> tuple[dict[str, Part], dict[str, Array]]:
@@ -71,14 +87,41 @@ def _learn_parts(task: Task) -> tuple[dict[str, Part], dict[str, Array]]:
     return parts, predictions
 
 
-def fit_blend(sample: Sample, level_counts: Array, units: Array, seed: int) -> Blended:
-    """Rows that share one of `units` are held out together."""
-    task = _make_task(sample, level_counts, units, seed)
-    parts, by_name = _learn_parts(task)
-    tested = sample.take(tested_rows(task.scored_splits))
-    predictions = np.array([by_name[kind.name] for kind in PARTS])
-    weights = weigh(tested, predictions, np.array([kind.prior for kind in PARTS]))
+def _weights(test: Sample, predictions: Array, draft: Draft) -> Array:
+    formula = PARTS.index(SingleFormula)
+    weights = weigh(test, predictions, np.array([kind.prior for kind in PARTS]))
+    # A design has no rows to spare, so the folds say little of a formula that needs them all.
+    if is_clear_cut(draft) and not draft.family.reweighted:
+        held_out = pooled_rmse(test, np.einsum("p,por->or", weights, predictions))
+        own = pooled_rmse(test, draft.model.predict(test.x)) * np.sqrt(draft.optimism)
+        errors = np.array([pooled_rmse(test, of_part) for of_part in predictions])
+        far_ahead = errors[formula] < _FAR_BETTER * np.delete(errors, formula).min()
+        if far_ahead or own < _FAR_BETTER * held_out:
+            return np.eye(len(PARTS))[formula]
+    return weights
 
+
+def fit_blend(sample: Sample, plain: FormulaLearner, units: Array, seed: int) -> Blended:
+    """Rows that share one of `units` are held out together."""
+    rows = as_rows(sample.take(evenly(len(sample), MAX_QUICK_ROWS)))
+    draft = plain.best_draft(rows)
+    formula, plan = finish(draft, rows), draft.layout.plan
+    doubted, undoubting = with_doubts(sample, plan), replace(plan, doubts=())
+    recipe = replace(draft.recipe, plan=undoubting)
+    task = Task(
+        doubted,
+        plain.level_counts,
+        seed,
+        formula.model,
+        recipe,
+        undoubting,
+        *_splits(doubted, units, seed),
+    )
+
+    parts, by_name = _learn_parts(task)
+    scored = tested_rows(task.scored_splits)
+    tested, predictions = sample.take(scored), np.array([by_name[kind.name] for kind in PARTS])
+    weights = _weights(doubted.take(scored), predictions, draft)
     weighty = [kind for kind, weight in zip(PARTS, weights, strict=True) if weight]
     needed = {name for kind in weighty for name in (kind.name, *kind.builds_on)}
     entries = [
@@ -90,5 +133,14 @@ def fit_blend(sample: Sample, level_counts: Array, units: Array, seed: int) -> B
         )
         for kind, weight in zip(PARTS, weights, strict=True)
     ]
-    blend = Blend(sample, tuple(entries), Response.of_target(sample.y))
-    return Blended(blend, task.scored_splits, np.einsum("p,por->or", weights, predictions))
+    usual, widest = Response.of_target(sample.y), formula.model.response
+    response = Response(
+        "identity", np.minimum(usual.lower, widest.lower), np.maximum(usual.upper, widest.upper)
+    )
+    held_out = response.predict(np.einsum("p,por->or", weights, predictions))
+    levelling = max(0.0, 1.0 - weights[PARTS.index(Mean)] - weights[PARTS.index(SingleFormula)])
+    trend = Trend(float(levelling), formula.model, held_back(formula.model, draft.layout))
+    blend = Blend(sample, tuple(entries), response, plan, trend if levelling else None)
+    return Blended(
+        blend, task.scored_splits, held_out, formula.alterations, draft.family.reweighted
+    )

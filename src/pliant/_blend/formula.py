@@ -4,18 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pliant._blend.part import MAX_QUICK_ROWS
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
+from pliant._families.family import Family
+from pliant._families.squared_error import SquaredError
 from pliant._holdout.cross_fit import cross_fit
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._mars.criteria import first_minimum
-from pliant._mars.fitting import MarsLearner, Recipe
+from pliant._mars.finishing import MarsLearner
+from pliant._mars.fitting import Recipe
 from pliant._mars.growth import TOL, Growth
+from pliant._mars.plan import Plan
 from pliant._mars.selection import MarsFit
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array, require
 
-_MAX_ROWS = 100_000  # more rows no longer improve a formula of bounded size
 _DEGREES = (1, 2, 3)  # terms of more inputs are no longer readable
 
 
@@ -30,20 +34,30 @@ class BestFormula:
         require(self.degree in _DEGREES and 0 <= self.rmse < np.inf, "formula")
 
 
+def default_recipe(degree: int, plan: Plan | None = None, family: Family | None = None) -> Recipe:
+    return Recipe(
+        Growth(degree, max_terms=None, tol=TOL, classic=False), family or SquaredError(), plan
+    )
+
+
 def find_formula(
-    sample: Sample, level_counts: Array, splits: list[ListedSplit[Sample]]
+    sample: Sample,
+    level_counts: Array,
+    plan: Plan | None,
+    family: Family,
+    splits: list[ListedSplit[Sample]],
 ) -> BestFormula:
     def learner(degree: int) -> MarsLearner:
-        return MarsLearner(Recipe(Growth(degree, max_terms=None, tol=TOL)), level_counts)
+        return MarsLearner(default_recipe(degree, plan, family), level_counts)
 
     def error(degree: int) -> float:
         folds = cross_fit(learner(degree), splits, f"Degree {degree}")
         predictions = folds.predict(lambda fit, test: fit.model.predict(test.x))
         return pooled_rmse(sample.take(tested_rows(splits)), predictions)
 
-    splits = [split.thinned(_MAX_ROWS) for split in splits]
+    splits = [split.thinned(MAX_QUICK_ROWS) for split in splits]
     with progress.stage("Finding the best single formula"):
         errors = np.array(threads.run_each(error, _DEGREES[::-1]))[::-1]  # the slowest goes first
         best = first_minimum(errors)
-        fit = learner(_DEGREES[best]).fit(sample.take(evenly(len(sample), _MAX_ROWS)))
+        fit = learner(_DEGREES[best]).fit(sample.take(evenly(len(sample), MAX_QUICK_ROWS)))
     return BestFormula(fit, _DEGREES[best], float(errors[best]))

@@ -6,14 +6,15 @@ from typing import Self, cast
 
 from pliant._blend.bagging import Bag
 from pliant._blend.part import Member, Part, Task
+from pliant._data.cycles import waves_only
+from pliant._data.features import Features
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._local.embedding import Embedding
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.fuzzy_search import Grids, search_settings
-from pliant._local.scaling import learn_scaling
-from pliant._local.space import Space
+from pliant._local.space import Space, learn_embedding
 from pliant._runtime.records import Array, require
 
 # Rounds of learning the distance, and rows that choose the settings. The flaws of several rough
@@ -50,6 +51,7 @@ class _Fitted:
 @dataclass(frozen=True)
 class _LocalLearner(Learner[Sample, _Fitted]):
     level_counts: Array
+    features: Features
     rounds: int
     queries: int
     bag: Bag | None
@@ -59,7 +61,9 @@ class _LocalLearner(Learner[Sample, _Fitted]):
 
     def fit(self, training: Sample) -> _Fitted:
         training = _residuals(training, self.bag)
-        embedding = learn_scaling(training, self.level_counts, linear=True, rounds=self.rounds)
+        embedding = learn_embedding(
+            training, self.level_counts, self.features, linear=True, rounds=self.rounds
+        )
         space = Space(training, embedding)
         weighting, _ = search_settings(space, Grids().within(len(training)), self.queries)
         return _Fitted(FuzzyModel(space, weighting), self.bag)
@@ -81,7 +85,9 @@ class LocalPart(Part):
     @classmethod
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
         rounds, queries = _ROUGH if task.scored > 1 else _CAREFUL
-        learner = _LocalLearner(task.level_counts, rounds, queries, cls._bag(bases))
+        learner = _LocalLearner(
+            task.level_counts, waves_only(task.plan.features), rounds, queries, cls._bag(bases)
+        )
         folds = cross_fit(learner, task.scored_splits, cls.name)
         rules = (Rule(fit.local.space.embedding, fit.local.weighting) for fit in folds.models)
         return cls(tuple(rules)), folds.predict(_Fitted.predict)

@@ -9,6 +9,8 @@ import numpy as np
 from pliant._blend.part import Member, Part
 from pliant._data.sample import Sample, spreads_of
 from pliant._families.response import Response
+from pliant._mars.model import MarsModel
+from pliant._mars.plan import Plan, with_doubts
 from pliant._runtime.records import Array, Caching, require
 
 _SHUFFLED_ROWS = 400  # shares to within a few points, for the cost of a small prediction per input
@@ -20,6 +22,25 @@ class Entry:
     weight: float
     rmse: float  # held out
     part: Part | None  # None if the blend has no use for it
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The parts level off just past the training rows. From there a formula's trend is added."""
+
+    share: float  # of the blend that does so
+    continued: MarsModel
+    held_back: MarsModel
+
+    @property
+    def members(self) -> list[Member]:
+        return [Member(self.share, self.continued), Member(-self.share, self.held_back)]
+
+    def check(self, level_counts: Array, y: Array) -> None:
+        require(0 <= self.share <= 1, "weights")
+        for model in self.continued, self.held_back:
+            model.check(level_counts, len(y))
+            model.response.check_near(y)
 
 
 def _merged(members: Iterable[Member]) -> list[Member]:
@@ -36,6 +57,8 @@ class Blend(Caching):
     sample: Sample
     entries: tuple[Entry, ...]
     response: Response
+    plan: Plan | None = None  # by which its formulas read the table
+    trend: Trend | None = None
 
     @property
     def parts(self) -> dict[str, Part]:
@@ -43,8 +66,9 @@ class Blend(Caching):
 
     @cached_property
     def _weighted_parts(self) -> list[tuple[float, list[Member]]]:
+        sample = with_doubts(self.sample, self.plan) if self.plan else self.sample
         return [
-            (entry.weight, entry.part.members(self.sample, self.parts))
+            (entry.weight, entry.part.members(sample, self.parts))
             for entry in self.entries
             if entry.part and entry.weight
         ]
@@ -52,11 +76,12 @@ class Blend(Caching):
     @cached_property
     def members(self) -> list[Member]:
         """Weighted models that add up to the blend's score."""
-        return _merged(
+        of_parts = [
             Member(weight * share, model)
             for weight, members in self._weighted_parts
             for share, model in members
-        )
+        ]
+        return _merged(of_parts) + (self.trend.members if self.trend else [])
 
     @cached_property
     def importances(self) -> Array:
@@ -76,6 +101,21 @@ class Blend(Caching):
                 moves[index] += weight * np.mean(((model.predict(shuffled) - before) / spread) ** 2)
         return moves / (moves.sum() or 1.0)
 
+    @property
+    def used(self) -> set[int]:
+        """The inputs that its predictions depend on, through the weights of its rows too."""
+        models = (
+            member.model
+            for part in self.parts.values()
+            for member in part.members(self.sample, self.parts)
+        )
+        used = {int(index) for model in models for index in model.used}
+        if self.trend:
+            used.update(self.trend.continued.used.tolist())
+        if self.plan:
+            used.update(self.plan.features[doubt.feature].input for doubt in self.plan.doubts)
+        return used
+
     def scores(self, x: Array) -> Array:
         total = np.zeros((len(self.sample.y), x.shape[1]))
         for share, model in self.members:
@@ -94,6 +134,11 @@ class Blend(Caching):
     def check(self, level_counts: Array, outputs: int) -> None:
         self.sample.check(level_counts, outputs)
         self.response.check(outputs)
+        require(self.response.link_name == "identity", "bounds")
+        if self.trend:
+            self.trend.check(level_counts, self.sample.y)
+        if self.plan:
+            self.plan.check(level_counts, self.sample.y)
         self.response.check_near(self.sample.y)
         require(self.entries and len({e.name for e in self.entries}) == len(self.entries), "parts")
         for entry in self.entries:

@@ -7,9 +7,12 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 from pliant._data.sample import Sample
 from pliant._holdout.splits import ListedSplit
+from pliant._mars.fitting import Recipe
+from pliant._mars.model import MarsModel
+from pliant._mars.plan import Plan
 from pliant._runtime.records import Array
 
-_MAX_QUICK_ROWS = 100_000  # more rows no longer improve a formula of bounded size
+MAX_QUICK_ROWS = 100_000  # more rows no longer improve a formula of bounded size
 
 
 class Predictor(Protocol):
@@ -26,9 +29,12 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    sample: Sample
+    sample: Sample  # with the weights of its doubtful rows lowered
     level_counts: Array
     seed: int
+    formula: MarsModel  # a plain one, of all the rows
+    recipe: Recipe  # that it was made by
+    plan: Plan  # the recipe's
     splits: list[ListedSplit[Sample]]
     scored: int  # the blend is weighed on the test rows of this many splits, from the first
 
@@ -39,7 +45,7 @@ class Task:
     @property
     def thinned_splits(self) -> list[ListedSplit[Sample]]:
         """For parts that need not see every row of a large table. Each split has other rows."""
-        return [split.thinned(_MAX_QUICK_ROWS, turn) for turn, split in enumerate(self.splits)]
+        return [split.thinned(MAX_QUICK_ROWS, turn) for turn, split in enumerate(self.splits)]
 
 
 class Part(ABC):

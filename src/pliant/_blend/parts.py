@@ -4,6 +4,7 @@ from pliant._blend.bagging import Bag
 from pliant._blend.local import CorrectedBag, LocalPart
 from pliant._blend.mean import Mean
 from pliant._blend.part import Part
+from pliant._blend.single import SingleFormula
 
 # The mean comes first: the others must beat it.
-PARTS: list[type[Part]] = [Mean, Bag, LocalPart, CorrectedBag]
+PARTS: list[type[Part]] = [Mean, SingleFormula, Bag, LocalPart, CorrectedBag]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pliant._data.features import Features
 from pliant._data.sample import Sample
 from pliant._runtime.records import Array, require, require_numbers
 
@@ -31,9 +32,11 @@ class Steps:
         require_numbers("steps", (self.edges.size,), self.edges)
 
 
-def find_steps(sample: Sample, level_counts: Array) -> tuple[Steps, ...]:
+def find_steps(sample: Sample, level_counts: Array, features: Features) -> tuple[Steps, ...]:
     steps, most = [], min(_MAX_STEPS, len(sample) // _ROWS_PER_STEP)
     for index in np.flatnonzero(level_counts == 0).tolist():
+        if features[index].kind == "phase":  # its levels would not repeat with the cycle
+            continue
         if len(np.unique(sample.x[index, :: len(sample) // _GLANCE_ROWS + 1])) <= most:
             values = np.unique(sample.x[index])
             if _LEAST_STEPS <= len(values) <= most and not np.isnan(values[-1]):

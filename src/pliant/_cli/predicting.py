@@ -95,7 +95,8 @@ def _predicted(
         x = schema.encode(inputs)
         tally["rows"] += len(inputs)
         tally["outside"] += schema.outside(x).sum()
-        tally["unseen"] += (x[schema.level_counts > 0] == 0).any(axis=0).sum()
+        has_levels = [any(column.levels) for column in schema.columns]  # unused ones have none
+        tally["unseen"] += (x[has_levels] == 0).any(axis=0).sum()
         if keeps_types(suffix):
             given = _with_types(cells, values, columns, table)
         else:

@@ -11,7 +11,7 @@ Bound = TypeVar("Bound", float, Array)
 
 MARGIN = 0.1  # of the training range, at each end: new rows from the same source fall within it
 FEW_GAPS = 5  # fewer teach nothing about gaps, so the median stands in for them
-_WILD_INPUT_JUMP = 3.0  # ranges; a long tail seldom leaps so far, and a slipped digit does
+WILD_INPUT_JUMP = 3.0  # ranges; a long tail seldom leaps so far, and a slipped digit does
 _WILD_TARGET_JUMP = 1.0  # less, as a model may squeeze the effect of a wild input
 _WILD_SHARE = 0.01  # of the rows at each end; more than this are no slips
 _WILD_MIN_ROWS = 12  # fewer say too little about the range
@@ -69,16 +69,17 @@ class InputBounds(NamedTuple):
 UNBOUNDED = InputBounds(-np.inf, np.inf, np.nan)
 
 
-def input_bounds(profile: Profile, *, bounded: bool, wild_target: bool) -> InputBounds:
+def input_bounds(
+    profile: Profile, tame: tuple[float, float], *, bounded: bool, wild_is_data: bool
+) -> InputBounds:
     """The limits of one numeric input, and what stands in for its gaps.
 
-    A wild value is taken for a slip and held at the limit, unless the target has wild values too,
-    in which case it may well be their cause.
+    A value outside the `tame` range is held at the limit as a slip, unless `wild_is_data`.
     """
     ordered = profile.ordered
     if not len(ordered):
         return InputBounds(0.0, 0.0, 0.0)
-    low, high = tame_range(ordered, np.inf if wild_target else _WILD_INPUT_JUMP)
+    low, high = (ordered[0], ordered[-1]) if wild_is_data else tame
     lower, upper = with_margin(low, high)
     return InputBounds(
         lower if bounded or low > ordered[0] else -np.inf,
@@ -99,19 +100,18 @@ class Domain:
     def of(cls, bounds: list[InputBounds]) -> "Domain":
         return cls(*np.array(bounds, dtype=np.float64).T.copy())
 
-    def confine(self, x: Array, inputs: Array | slice = slice(None)) -> Array:
-        """A contiguous copy of some inputs, held within their limits and with gaps filled."""
-        confined = np.array(x[inputs], order="C", copy=True if isinstance(inputs, slice) else None)
-        np.minimum(confined, self.upper[inputs, None], out=confined)
-        np.maximum(confined, self.lower[inputs, None], out=confined)
+    def confined(self, values: Array, which: Array | slice = slice(None)) -> Array:
+        """The values of some inputs within their limits, and with gaps filled, as a new array."""
+        confined = np.minimum(values, self.upper[which, None], order="C")
+        np.maximum(confined, self.lower[which, None], out=confined)
         gaps = np.isnan(confined)
         if gaps.any():
-            np.copyto(confined, self.fill[inputs, None], where=gaps)
+            np.copyto(confined, self.fill[which, None], where=gaps)
         return confined
 
-    def responds(self, x: Array) -> Array:
-        """Where a small change of a cell survives `confine`."""
-        return (x >= self.lower[:, None]) & (x <= self.upper[:, None])
+    def responds(self, values: Array, which: Array) -> Array:
+        """Where a small change of a value survives being confined."""
+        return (values >= self.lower[which, None]) & (values <= self.upper[which, None])
 
     def check(self, level_counts: Array) -> None:
         require_arrays("bounds", np.float64, level_counts.shape, self.lower, self.upper, self.fill)

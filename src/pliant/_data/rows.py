@@ -55,6 +55,10 @@ class Rows(ABC):
         """As `derive`, for a function that drops rows. Their `count`, if known, saves a visit."""
         return self.derive(function, *arguments)
 
+    def view(self, function: Callable[..., Any], *arguments: Any) -> "Rows":
+        """As `derive`, for blocks that are quick to make and need not be kept."""
+        return self.select(function, *arguments, count=self.count)
+
     @abstractmethod
     def narrow(self, function: Callable[..., Any], *arguments: Any) -> "Rows":
         """As `derive`, for a function that keeps few rows: blocks that lie together are joined."""

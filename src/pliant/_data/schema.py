@@ -23,6 +23,7 @@ from pliant._runtime.records import Array, Caching, require
 Kind = Literal["number", "date", "text"]
 EPOCH = dt.datetime(1970, 1, 1)
 _DAY = np.timedelta64(1, "D")
+_DIGITS, _MOST_DIGITS = 7, 15  # enough to tell knots apart; all that a double is sure of
 _LAST_DAY = 1e9  # later than any calendar needs, and well within what NumPy can spell
 _DURATIONS = (dt.timedelta, dt.time)
 _MANY_LEVELS = 100  # more numerals than this, beside a few words, are measurements and not codes
@@ -70,6 +71,15 @@ class Column(Caching):
         alike = self._levels_by_key.get(level_key(text), [])
         return alike[0] if len(alike) == 1 else text
 
+    def lower_case_spellings(self) -> dict[str, str | None]:
+        """`level_of` as a table, for exports. It lacks only other ways to write a numeral."""
+        known = [*filter(None, self.levels), *self._spellings, *GAP_WORDS, *self.reading.gaps]
+        meanings: dict[str, set[str | None]] = {}
+        for text in known:
+            meanings.setdefault(tidy(text).lower(), set()).add(self.level_of(text))
+        gaps: dict[str, str | None] = dict.fromkeys(GAP_WORDS)
+        return {text: levels.pop() for text, levels in meanings.items() if len(levels) == 1} | gaps
+
     def show(self, value: float) -> str:
         """An encoded value, as the user would write it."""
         if self.kind == "text":
@@ -77,7 +87,11 @@ class Column(Caching):
         if self.kind == "date" and abs(value) < _LAST_DAY:
             moment = np.datetime64(round(value * 86400), "s")
             return str(moment).removesuffix("T00:00:00")
-        return f"{value:.7g}" if abs(value) < 1e7 else f"{value:.13g}"
+        digits = _DIGITS if abs(value) < 10**_DIGITS else _MOST_DIGITS
+        low, high = self.extent or (0.0, 0.0)
+        if low < high and abs(value) > high - low:  # the leading digits are the same in every row
+            digits = max(digits, _DIGITS - 1 + np.log10(abs(value)) - np.log10(high - low))
+        return f"{value:.{int(min(digits, _MOST_DIGITS))}g}"
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,34 @@
 """The most accurate model that pliant's methods make together."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from pliant._blend.fitting import fit_blend
-from pliant._blend.formula import BestFormula, find_formula
+from pliant._blend.formula import BestFormula, default_recipe, find_formula
 from pliant._blend.model import Blend
+from pliant._data.rows import as_rows
 from pliant._data.sample import pooled_rmse
 from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
-from pliant._estimators.local_base import bounds_of_trends
+from pliant._estimators.local_base import range_in_words
 from pliant._estimators.mars import MARSRegressor
+from pliant._estimators.reading_settings import formula_learner
+from pliant._explain.features import alteration_in_words
 from pliant._explain.summary import Summary, show
 from pliant._explain.views import PartErrors, SelectionView
+from pliant._families.squared_error import SquaredError
+from pliant._formula.learner import QUASI_POISSON
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._holdout.units import merge_into_units
 from pliant._intervals.calibration import calibrate
+from pliant._mars.selection import Alteration
 from pliant._runtime import threads
 from pliant._runtime.records import Array, require, require_indices
 
+_DEGREE = 2  # of the plain formula, as in `MARSRegressor`
 _MAIN_INPUTS = 5  # as many as fit on a line
 _SHOWN_SHARE = 0.005  # less would be printed as 0%
 _ROUNDING = 1e-9  # of the mean's error: errors below it cannot be compared
@@ -32,6 +40,8 @@ class AutoFit:
     rmse: float  # held out
     test_rows: tuple[Array, ...]  # of each split that was scored
     formula: BestFormula | None = None
+    alterations: tuple[Alteration, ...] = ()
+    by_poisson: bool = False  # whether its formulas reach their log link through Poisson's loss
 
     @property
     def importances(self) -> Array:
@@ -43,6 +53,8 @@ class AutoFit:
         for rows in self.test_rows:
             require_indices("folds", rows, len(self.model.sample))
             require(0 < len(rows) < len(self.model.sample), "folds")
+        require(all(0 <= change.input < len(level_counts) for change in self.alterations), "notes")
+        require(not self.by_poisson or (outputs == 1 and self.model.sample.y.min() >= 0), "link")
         if self.formula:
             self.formula.check(level_counts, outputs)
 
@@ -54,6 +66,8 @@ class AutoRegressor(Regressor[AutoFit]):
 
     Parameters
     ----------
+    link, log_inputs, cyclic
+        How its formulas read the table, as in `MARSRegressor`.
     random_state : int, RandomState or None, default=0
         Deals the folds, and varies the MARS models.
     n_jobs : int, default=-1
@@ -70,7 +84,18 @@ class AutoRegressor(Regressor[AutoFit]):
 
     fit_type = AutoFit
 
-    def __init__(self, *, random_state: Any = 0, n_jobs: int | None = -1) -> None:
+    def __init__(
+        self,
+        *,
+        link: str = "auto",
+        log_inputs: Sequence[str | int] | str = "auto",
+        cyclic: Mapping[Any, float] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.link = link
+        self.log_inputs = log_inputs
+        self.cyclic = cyclic
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -82,11 +107,19 @@ class AutoRegressor(Regressor[AutoFit]):
         if not units.any():
             raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
         with threads.using(self.n_jobs):
-            blended = fit_blend(sample, schema.level_counts, units, seed)
+            plain = formula_learner(self, default_recipe(_DEGREE), schema, target, as_rows(sample))
+            blended = fit_blend(sample, plain, units, seed)
             tested = sample.take(tested_rows(blended.scored_splits))
             calibration = calibrate(tested, blended.predictions, schema.level_counts)
         test_rows = tuple(split.test_rows for split in blended.scored_splits)
-        fit = AutoFit(blended.blend, pooled_rmse(tested, blended.predictions), test_rows)
+        fit = AutoFit(
+            blended.blend,
+            pooled_rmse(tested, blended.predictions),
+            test_rows,
+            None,
+            blended.alterations,
+            blended.by_poisson,
+        )
         return self._adopt(State(schema, target, fit, calibration))
 
     def _finish(self, state: State[AutoFit]) -> State[AutoFit]:
@@ -94,7 +127,10 @@ class AutoRegressor(Regressor[AutoFit]):
             return state
         sample = state.fit.model.sample
         splits = [ListedSplit(sample, rows) for rows in state.fit.test_rows]
-        formula = find_formula(sample, state.schema.level_counts, splits)
+        family = QUASI_POISSON if state.fit.by_poisson else SquaredError()
+        formula = find_formula(
+            sample, state.schema.level_counts, state.fit.model.plan, family, splits
+        )
         return replace(state, fit=replace(state.fit, formula=formula))
 
     @property
@@ -143,8 +179,9 @@ class AutoRegressor(Regressor[AutoFit]):
         notes = [
             f"Errors are on {tested:,} rows that the parts were built without, though they did "
             "choose the weights. For a formula, use formula_ or --model cd-mars.",
-            bounds_of_trends(fit.model.response),
+            f"Bounds: predictions stay within {range_in_words(fit.model.response)}.",
             *self._units(),
+            *(alteration_in_words(change, self.state.schema) for change in fit.alterations),
         ]
         return Summary(self._title(), facts, table, notes)
 

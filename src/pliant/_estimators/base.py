@@ -182,8 +182,7 @@ class Regressor(RegressorMixin, Estimator[Fit]):
             )
         centre = self._predict_encoded(x)
         with threads.using(self.n_jobs):
-            half = calibration.half_widths(x, centre, coverage)
-        return self._shaped(np.stack([centre - half, centre + half], axis=-1))
+            return self._shaped(calibration.intervals(x, centre, coverage))
 
     def calibrate(self, X: Any, y: Any, *, predictions: Any = None) -> Self:
         """Base `predict_interval` on rows that the model was not fitted to.

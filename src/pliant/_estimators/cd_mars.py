@@ -1,6 +1,6 @@
 """MARS with its size, degree and lasso penalty chosen by coordinate descent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self, cast
@@ -16,12 +16,13 @@ from pliant._estimators.base import State
 from pliant._estimators.descent_base import random_folds, search_facts, search_table, search_view
 from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase
 from pliant._estimators.mars_settings import family_of, recipe_of
+from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView
+from pliant._formula.descent import Search
+from pliant._formula.tuning import FOLDS, Tuned, Tuner
 from pliant._holdout.splits import ListedSplit, Split
 from pliant._intervals.calibration import Calibration, calibrate
 from pliant._mars.criteria import CRITERIA
-from pliant._mars.descent import Search
-from pliant._mars.tuning import ALPHAS, FOLDS, Tuned, tune_by_criterion, tune_by_splits
 from pliant._runtime import threads
 from pliant._runtime.records import Array
 
@@ -94,6 +95,10 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         linear_inputs: Sequence[str | int] = (),
         additive_inputs: Sequence[str | int] = (),
         new_input_penalty: float = 0.0,
+        link: str = "auto",
+        log_inputs: Sequence[str | int] | str = "auto",
+        cyclic: Mapping[Any, float] | None = None,
+        classic: bool = False,
         extrapolation: str = "bounded",
         random_state: Any = 0,
         n_jobs: int | None = -1,
@@ -113,6 +118,10 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         self.linear_inputs = linear_inputs
         self.additive_inputs = additive_inputs
         self.new_input_penalty = new_input_penalty
+        self.link = link
+        self.log_inputs = log_inputs
+        self.cyclic = cyclic
+        self.classic = classic
         self.extrapolation = extrapolation
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -127,17 +136,15 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
     ) -> Self:
         criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
-        alphas = ALPHAS if alpha is None else [alpha]
         with threads.using(self.n_jobs):
-            level_counts, calibration = schema.level_counts, None
-            recipe = recipe_of(self, schema, family_of(self, target, as_rows(table)), criterion)
-            if criterion == "cv":
-                rows, splits = self._splits(table, groups)
-                tuned = tune_by_splits(rows, level_counts, recipe, alphas, splits)
-                if rows.in_memory:
-                    calibration = _calibration(tuned, splits, level_counts)
-            else:
-                tuned = tune_by_criterion(as_rows(table), level_counts, recipe, alphas)
+            rows, splits = (
+                self._splits(table, groups) if criterion == "cv" else (as_rows(table), [])
+            )
+            recipe = recipe_of(self, schema, family_of(self, target, rows), criterion)
+            tuner = Tuner(rows, formula_learner(self, recipe, schema, target, rows), alpha)
+            tuned, calibration = tuner.by_splits(splits) if splits else tuner.by_criterion(), None
+            if splits and rows.in_memory:
+                calibration = _calibration(tuned, splits, schema.level_counts)
         return self._adopt(State(schema, target, DescentFit(tuned.fit, tuned.search), calibration))
 
     def _check_folds(self, groups: Any, *, lazy: bool) -> None:

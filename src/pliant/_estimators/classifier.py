@@ -1,6 +1,6 @@
 """MARS for classification."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -18,12 +18,12 @@ from pliant._estimators.base import State
 from pliant._estimators.descent_base import random_folds, search_facts, search_view
 from pliant._estimators.mars_base import ExtendedFit, MarsEstimator
 from pliant._estimators.mars_settings import recipe_of
+from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView, Surface
 from pliant._families.classes import Classes
+from pliant._formula.descent import Search
+from pliant._formula.tuning import FOLDS, Tuner
 from pliant._mars.criteria import CRITERIA
-from pliant._mars.descent import Search
-from pliant._mars.fitting import MarsLearner
-from pliant._mars.tuning import ALPHAS, FOLDS, tune_by_splits
 from pliant._runtime import threads
 from pliant._runtime.records import Array, require
 
@@ -46,7 +46,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
 
     Terms are chosen by least squares on the class indicators. Their coefficients come from
     logistic regression with a slight ridge, so they stay finite when classes separate.
-    The settings are those of `MARSRegressor`, without `loss`.
+    The settings are those of `MARSRegressor`, without `loss` and `link`.
 
     Parameters
     ----------
@@ -56,7 +56,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
 
     Attributes
     ----------
-    classes_, coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
+    classes_, term_coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
     """
 
     fit_type = ClassifierFit
@@ -77,6 +77,9 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         additive_inputs: Sequence[str | int] = (),
         new_input_penalty: float = 0.0,
         smooth: bool = False,
+        log_inputs: Sequence[str | int] | str = "auto",
+        cyclic: Mapping[Any, float] | None = None,
+        classic: bool = False,
         extrapolation: str = "bounded",
         n_jobs: int | None = -1,
     ) -> None:
@@ -93,6 +96,9 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         self.additive_inputs = additive_inputs
         self.new_input_penalty = new_input_penalty
         self.smooth = smooth
+        self.log_inputs = log_inputs
+        self.cyclic = cyclic
+        self.classic = classic
         self.extrapolation = extrapolation
         self.n_jobs = n_jobs
 
@@ -104,15 +110,21 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
             raise ValueError("smooth does not apply to criterion='cv'.")
         with threads.using(self.n_jobs):
             schema, target, table, classes = self._read_anywhere(X, y, sample_weight)
-            family = Classes.of(as_rows(table), len(classes))
-            recipe = recipe_of(self, schema, family, criterion, smooth=smooth)
-            if criterion == "cv":
-                rows, splits = random_folds(table, FOLDS, seed=0)
-                tuned = tune_by_splits(rows, schema.level_counts, recipe, ALPHAS, splits)
-                fit = ClassifierFit(tuned.fit, tuple(classes.tolist()), tuned.search)
+            rows, splits = (
+                random_folds(table, FOLDS, 0) if criterion == "cv" else (as_rows(table), [])
+            )
+            recipe = recipe_of(
+                self, schema, Classes.of(rows, len(classes)), criterion, smooth=smooth
+            )
+            learner, labels = (
+                formula_learner(self, recipe, schema, target, rows),
+                tuple(classes.tolist()),
+            )
+            if splits:
+                tuned = Tuner(rows, learner, alpha=None).by_splits(splits)
+                fit = ClassifierFit(tuned.fit, labels, tuned.search)
             else:
-                mars = MarsLearner(recipe, schema.level_counts).fit(table)
-                fit = ClassifierFit(mars, tuple(classes.tolist()))
+                fit = ClassifierFit(learner.fit(rows), labels)
         return self._adopt(State(schema, target, fit))
 
     def _read_anywhere(

@@ -7,9 +7,9 @@ import numpy as np
 from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample
 from pliant._explain.views import DescentPath, SelectionView
+from pliant._formula.descent import Search, Setting
 from pliant._holdout.splits import HashedSplit, Split, by_fold, deal
 from pliant._holdout.units import merge_into_units
-from pliant._mars.descent import Search, Setting
 from pliant._runtime.records import Array
 
 

@@ -1,10 +1,12 @@
 """Fuzzy k-nearest-neighbour locally weighted regression."""
 
+from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
 
+from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.local_base import LocalRegressor, bounds_of_trends
 from pliant._explain.views import NeighbourTrials, SelectionView
@@ -40,6 +42,8 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         The ridge on a plane's slopes, as a share of the last neighbour's squared distance.
     scaling : {"learned", "standard", "minmax", "none"}, default="learned"
         How the inputs make up the distance.
+    cyclic : dict or None, default=None
+        The period of each input that goes round, such as ``{"direction": 360}``.
     n_jobs : int, default=-1
         Threads; -1 is every core. The model does not depend on it.
 
@@ -62,6 +66,7 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         softening: float | str = "auto",
         alpha: float | str = "auto",
         scaling: str = "learned",
+        cyclic: Mapping[Any, float] | None = None,
         n_jobs: int | None = -1,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -71,9 +76,10 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         self.softening = softening
         self.alpha = alpha
         self.scaling = scaling
+        self.cyclic = cyclic
         self.n_jobs = n_jobs
 
-    def _checked_settings(self) -> FuzzySettings:
+    def _checked_settings(self, schema: Schema) -> FuzzySettings:
         return FuzzySettings(
             neighbours=settings.number(
                 self, "n_neighbors", 1, MAX_NEIGHBORS, whole=True, unset="auto"
@@ -84,6 +90,7 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
             softening=settings.number(self, "softening", 0, _LARGE, unset="auto"),
             alpha=settings.number(self, "alpha", 0, _LARGE, unset="auto"),
             scaling=settings.choice(self, "scaling", get_args(Scaling)),
+            cycles=self._cycles(schema),
         )
 
     @staticmethod

@@ -6,8 +6,12 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from pliant._data.cycles import cycle_features, waves_only
+from pliant._data.features import Features
 from pliant._data.sample import Sample
+from pliant._data.schema import Schema
 from pliant._estimators.base import Regressor, State
+from pliant._estimators.reading_settings import periods_of
 from pliant._explain.summary import Summary, show
 from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner
@@ -20,18 +24,23 @@ from pliant._runtime.records import Array
 LocalFit = TypeVar("LocalFit", bound=FuzzyFit | MeshFit)
 
 
-def bounds_of_trends(response: Response) -> str:
+def range_in_words(response: Response) -> str:
     ends = zip(response.lower[:, 0], response.upper[:, 0], strict=True)
-    ranges = "; ".join(f"{show(low)} to {show(high)}" for low, high in ends)
+    return "; ".join(f"{show(low)} to {show(high)}" for low, high in ends)
+
+
+def bounds_of_trends(response: Response) -> str:
     return (
         "Bounds: a trend continues for a tenth of each input's range past the training rows, "
-        f"and predictions stay within {ranges}."
+        f"and predictions stay within {range_in_words(response)}."
     )
 
 
 class LocalRegressor(Regressor[LocalFit]):
+    scaling: str
+
     @abstractmethod
-    def _checked_settings(self) -> Any: ...
+    def _checked_settings(self, schema: Schema) -> Any: ...
 
     @staticmethod
     @abstractmethod
@@ -46,10 +55,15 @@ class LocalRegressor(Regressor[LocalFit]):
     @abstractmethod
     def _bounds_note(self, y: Array) -> str: ...
 
+    def _cycles(self, schema: Schema) -> Features:
+        """Only a learned distance can tell whether a date's calendar matters."""
+        calendars = self.scaling == "learned"
+        return waves_only(cycle_features(schema, periods_of(self, schema), calendars=calendars))
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Keep the rows, and choose whatever is left to "auto". Weights are relative."""
-        settings = self._checked_settings()
         schema, target, sample = self._read(X, y, sample_weight)
+        settings = self._checked_settings(schema)
         with threads.using(self.n_jobs):
             fit = self._learner(settings, schema.level_counts).fit(sample)
             fit.model.space.cloud  # noqa: B018 (built now, so that the first query is as quick as any)

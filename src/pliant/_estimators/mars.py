@@ -1,6 +1,6 @@
 """MARS for regression."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 from pliant._data.rows import Rows, as_rows
@@ -10,8 +10,8 @@ from pliant._estimators import settings
 from pliant._estimators.base import State
 from pliant._estimators.mars_base import MarsRegressorBase
 from pliant._estimators.mars_settings import family_of, recipe_of
+from pliant._estimators.reading_settings import formula_learner
 from pliant._mars.criteria import CRITERIA
-from pliant._mars.fitting import MarsLearner
 from pliant._mars.selection import MarsFit
 from pliant._runtime import threads
 
@@ -37,11 +37,13 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         Chooses the number of terms kept.
     penalty : float or "auto", default="auto"
         The parameters charged for a knot, by GCV and in comparing steps. "auto" is 2 for an
-        additive model and 3 otherwise, rising with the logarithm of the number of inputs.
+        additive model and 3 otherwise, rising with the logarithm of the number of inputs, and
+        charges each term for the noise where it lies.
     loss : {"squared_error", "huber", "poisson"}, default="squared_error"
         "huber" resists outliers in the target; "poisson" models counts through a log link.
     min_span, end_span : int or "auto", default="auto"
         Fewest rows between two knots of one parent and input, and between a knot and either end.
+        The automatic spans give way to overwhelming evidence.
     min_span_alpha : float, default=0.05
         The chance that a run of noise attracts a knot, from which the automatic `min_span` follows.
     linear_inputs, additive_inputs : sequence of names or positions, default=()
@@ -50,14 +52,22 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         An input not yet in the model has its gain divided by one plus this.
     smooth : bool, default=False
         Round each hinge with a cubic, so that the slope is continuous.
+    link : {"auto", "identity", "log"}, default="auto"
+        Whether the terms add up to the prediction or to its logarithm. Either way it is the mean.
+    log_inputs : "auto" or sequence of names or positions, default="auto"
+        The inputs to take logarithms of.
+    cyclic : dict or None, default=None
+        The period of each input that goes round, such as ``{"direction": 360}``.
+    classic : bool, default=False
+        Friedman's algorithm alone: no automatic scales, calendars, jumps, powers or shrinkage.
     extrapolation : {"bounded", "linear"}, default="bounded"
-        "bounded" levels off a tenth of the training range past it, in the inputs and the target.
+        "bounded" continues a trend about as far as the rows that show it reach; then it is level.
     n_jobs : int, default=-1
         Threads; -1 is every core. The model does not depend on it.
 
     Attributes
     ----------
-    coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
+    term_coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
     """
 
     fit_type = MarsFit
@@ -79,6 +89,10 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         additive_inputs: Sequence[str | int] = (),
         new_input_penalty: float = 0.0,
         smooth: bool = False,
+        link: str = "auto",
+        log_inputs: Sequence[str | int] | str = "auto",
+        cyclic: Mapping[Any, float] | None = None,
+        classic: bool = False,
         extrapolation: str = "bounded",
         n_jobs: int | None = -1,
     ) -> None:
@@ -96,6 +110,10 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         self.additive_inputs = additive_inputs
         self.new_input_penalty = new_input_penalty
         self.smooth = smooth
+        self.link = link
+        self.log_inputs = log_inputs
+        self.cyclic = cyclic
+        self.classic = classic
         self.extrapolation = extrapolation
         self.n_jobs = n_jobs
 
@@ -111,5 +129,5 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
             recipe = recipe_of(
                 self, schema, family_of(self, target, rows), criterion, smooth=smooth
             )
-            fit = MarsLearner(recipe, schema.level_counts).fit(rows)
+            fit = formula_learner(self, recipe, schema, target, rows).fit(rows)
         return self._adopt(State(schema, target, fit))

@@ -11,7 +11,9 @@ from pliant._data.rows import Rows
 from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators.base import Estimator, Fit, Regressor
+from pliant._explain.features import alteration_in_words
 from pliant._explain.formula import Formula, describe_model
+from pliant._explain.power_law import as_power_law
 from pliant._explain.summary import Summary
 from pliant._explain.views import PruningPath, SelectionView, Surface
 from pliant._export import formats
@@ -53,7 +55,7 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         return describe_model(self._mars.model, self.state.schema, self._output_names)
 
     @property
-    def coef_(self) -> Array:
+    def term_coef_(self) -> Array:
         """A coefficient per column of `transform`, the intercept first; a row per output."""
         coef = self._mars.model.coef.T.copy()
         return coef[0] if self.state.target.flat and len(coef) == 1 else coef
@@ -108,7 +110,8 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
 
     def view_selection(self) -> SelectionView:
         fit = self._mars
-        path = PruningPath(fit.criterion, fit.path, len(fit.model.kept))
+        size = int(fit.path.argmin()) + 1 if fit.line_share else min(len(fit.model.kept), fit.grown)
+        path = PruningPath(fit.criterion, fit.path, size)
         return SelectionView(self.pruning_path_, path)
 
     def summary(self) -> Summary:
@@ -120,15 +123,20 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             headings = ["coefficient"]
         table: dict[str, list[Any]] = dict(zip(headings, formula.coef, strict=True))
         table["term"] = formula.term_names
+        law, terms = as_power_law(formula), f"{len(formula.terms)} kept of {fit.grown} grown"
+        if fit.line_share:
+            terms = f"{len(formula.terms)} kept of shrunken lines and of {fit.grown} grown"
         facts = {
+            **({"Formula": law} if law else {}),
             "Rows": fit.rows,
-            "Inputs used": f"{len(formula.inputs)} of {self.n_features_in_}",
-            "Terms": f"{len(formula.terms)} kept of {fit.grown} grown",
+            "Inputs used": f"{len(fit.model.used)} of {self.n_features_in_}",
+            "Terms": terms,
             "Stopped because": fit.stop_reason,
             **self._fit_facts(),
         }
         notes = [formula.notation_in_words(), *formula.bounds_in_words(), *self._units()]
-        return Summary(self._title(), facts, table, notes)
+        notes += [alteration_in_words(change, self.state.schema) for change in fit.alterations]
+        return Summary(self._title(), facts, table, list(filter(None, notes)))
 
     def _fit_facts(self) -> dict[str, Any]:
         return {"R² (training)": self._mars.r2, "GRSq": self._mars.grsq}

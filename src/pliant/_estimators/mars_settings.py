@@ -25,6 +25,7 @@ def _growth(owner: Any, schema: Schema) -> Growth:
         new_input_penalty=settings.number(owner, "new_input_penalty", 0),
         linear=settings.inputs(owner, "linear_inputs", schema.names),
         solitary=settings.inputs(owner, "additive_inputs", schema.names),
+        classic=bool(settings.choice(owner, "classic", (False, True))),
     )
     if growth.min_span is not None and growth.min_span_alpha != SPAN_ALPHA:
         raise ValueError("min_span_alpha applies only when min_span is 'auto'.")

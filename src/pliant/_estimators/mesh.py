@@ -1,7 +1,9 @@
 """Kernel regression on a local mesh."""
 
+from collections.abc import Mapping
 from typing import Any, get_args
 
+from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.local_base import LocalRegressor
 from pliant._explain.summary import show
@@ -29,6 +31,8 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         From d + 1 corners of the cell, or from all 2^d.
     scaling : {"learned", "standard", "minmax", "none"}, default="learned"
         How the inputs make up the distance.
+    cyclic : dict or None, default=None
+        The period of each input that goes round, such as ``{"direction": 360}``.
     n_jobs : int, default=-1
         Threads; -1 is every core. The model does not depend on it.
 
@@ -49,15 +53,17 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         kernel: str = "gaussian",
         interpolation: str = "simplex",
         scaling: str = "learned",
+        cyclic: Mapping[Any, float] | None = None,
         n_jobs: int | None = -1,
     ) -> None:
         self.complexity = complexity
         self.kernel = kernel
         self.interpolation = interpolation
         self.scaling = scaling
+        self.cyclic = cyclic
         self.n_jobs = n_jobs
 
-    def _checked_settings(self) -> MeshSettings:
+    def _checked_settings(self, schema: Schema) -> MeshSettings:
         return MeshSettings(
             complexity=settings.number(
                 self, "complexity", 1, MAX_COMPLEXITY, whole=True, unset="auto"
@@ -65,6 +71,7 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
             kernel=settings.choice(self, "kernel", get_args(Kernel)),
             interpolation=settings.choice(self, "interpolation", get_args(Interpolation)),
             scaling=settings.choice(self, "scaling", get_args(Scaling)),
+            cycles=self._cycles(schema),
         )
 
     @staticmethod

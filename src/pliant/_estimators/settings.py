@@ -43,23 +43,19 @@ def choice(owner: Any, name: str, options: Collection[Any]) -> Any:
     return value
 
 
+def position(name: str, item: Any, names: list[str]) -> int:
+    """Of an input that the setting `name` lists, by name or by position."""
+    if isinstance(item, str) and item in names:
+        return names.index(item)
+    if isinstance(item, Integral) and not isinstance(item, bool) and 0 <= int(item) < len(names):
+        return int(item)
+    raise ValueError(f"{name} lists {item!r}, which is not an input's name or position.")
+
+
 def inputs(owner: Any, name: str, names: list[str]) -> tuple[int, ...]:
-    """The positions of the inputs that a setting lists, by name or by position."""
     value = getattr(owner, name)
     items = value if isinstance(value, Collection) and not isinstance(value, str) else [value]
-    positions = []
-    for item in items:
-        if isinstance(item, str) and item in names:
-            positions.append(names.index(item))
-        elif (
-            isinstance(item, Integral)
-            and not isinstance(item, bool)
-            and 0 <= int(item) < len(names)
-        ):
-            positions.append(int(item))
-        else:
-            raise ValueError(f"{name} lists {item!r}, which is not an input's name or position.")
-    return tuple(positions)
+    return tuple(position(name, item, names) for item in items)
 
 
 def seed(owner: Any) -> int:

@@ -1,22 +1,28 @@
 """One description of a MARS model, in the user's names, that summaries and exports start from."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 
+from pliant._data.features import Feature
 from pliant._data.schema import Column, Schema
+from pliant._explain.features import codes_in_words, feature_column
+from pliant._families.links import MAX_EXPONENT
 from pliant._families.response import Response
 from pliant._mars.model import MarsModel
-from pliant._mars.terms import SUBSETS, FactorKind
+from pliant._mars.terms import HINGES, SUBSETS, FactorKind
 
 GAP = "(missing)"
 
 
 @dataclass(frozen=True)
 class Input:
-    """A column that the model uses, and how it is confined first."""
+    """A feature that the model reads, and how it is confined first."""
 
     index: int
-    column: Column
+    feature: Feature
+    source: Column  # that it is made of
+    column: Column  # that it reads as
     lower: float
     upper: float
     fill: float
@@ -25,6 +31,19 @@ class Input:
     def has_gaps(self) -> bool:
         """Whether gaps are left to the terms, and not filled."""
         return math.isnan(self.fill)
+
+    @property
+    def is_plain_log(self) -> bool:
+        return self.feature.kind == "log" and not self.feature.parameter
+
+    def bounds_in_words(self) -> str | None:
+        """In the input's own units. A cycle or a jump has none to speak of."""
+        low, high = self.lower, self.upper
+        if self.feature.kind not in ("value", "log") or (math.isinf(low) and math.isinf(high)):
+            return None
+        if self.feature.kind == "log":
+            low, high = (_exp(end) - self.feature.parameter for end in (low, high))
+        return f"{self.source.name} {_range_in_words(self.source, low, high)}"
 
 
 @dataclass(frozen=True)
@@ -40,17 +59,28 @@ class Factor:
         return sum(self.reach) > 0
 
     def __str__(self) -> str:
-        name = self.input.column.name
+        name, feature = self.input.column.name, self.input.feature
         if self.kind == FactorKind.MISSING:
-            return f"missing({name})"
+            return f"missing({self.input.source.name})"
+        if feature.kind in ("above", "equal") and self.kind == FactorKind.BELOW:
+            return f"(not {name})"
         if self.kind in SUBSETS:
             levels = ", ".join(GAP if level is None else level for level in self.levels)
             return f"({name} {'in' if self.kind == FactorKind.INSIDE else 'not in'} {{{levels}}})"
         if self.kind == FactorKind.LINE:
+            if self.input.is_plain_log and self.knot:
+                return self._past_the_knot()
             return f"({self._past_the_knot()})" if self.knot else name
         return f"{'c' if self.rounded else 'h'}({self._past_the_knot()})"
 
+    def ratio(self) -> str:
+        """For a feature that is a logarithm: what it is taken of, with the knot in plain units."""
+        name, knot = self.input.source.name, self.input.source.show(_exp(self.knot))
+        return f"{knot} / {name}" if self.kind == FactorKind.BELOW else f"{name} / {knot}"
+
     def _past_the_knot(self) -> str:
+        if self.input.is_plain_log:
+            return f"log({self.ratio()})"
         name, knot = self.input.column.name, self.input.column.show(self.knot)
         if self.kind == FactorKind.BELOW:
             return f"{knot} - {name}"
@@ -67,7 +97,7 @@ class Formula:
 
     @property
     def term_names(self) -> list[str]:
-        return [" * ".join(map(str, term)) or "(intercept)" for term in self.terms]
+        return [_product_in_words(term) for term in self.terms]
 
     @property
     def bounds(self) -> list[tuple[float, float]]:
@@ -75,24 +105,37 @@ class Formula:
         return list(zip(lower, upper, strict=True))
 
     def notation_in_words(self) -> str:
-        rounded = any(factor.rounded for term in self.terms for factor in term)
-        hinge = "c(u) is max(0, u) with its corner rounded." if rounded else "h(u) is max(0, u)."
-        return f"{hinge} {self.response.link.meaning.format(self.outputs[0])}".strip()
+        factors = [factor for term in self.terms for factor in term]
+        sentences = []
+        if any(factor.rounded for factor in factors):
+            sentences.append("c(u) is max(0, u) with its corner rounded.")
+        elif any(factor.kind in HINGES for factor in factors):
+            sentences.append("h(u) is max(0, u).")
+        if any(item.feature.kind in ("sin", "cos") for item in self.inputs):
+            sentences.append("sin and cos go round once in each cycle.")
+        sentences.append(self.response.link.meaning.format(self.outputs[0]))
+        return " ".join(sentences).strip()
 
     def bounds_in_words(self) -> list[str]:
-        notes = []
-        held = [
-            f"{item.column.name} {_range_in_words(item.column, item.lower, item.upper)}"
-            for item in self.inputs
-            if math.isfinite(item.lower) or math.isfinite(item.upper)
-        ]
-        if held:
+        coded = (item for item in self.inputs if item.feature.has_codes)
+        notes = list(dict.fromkeys(codes_in_words(item.feature, item.source) for item in coded))
+        if held := list(filter(None, map(Input.bounds_in_words, self.inputs))):
             notes.append(f"Input bounds, past which the model is level: {'; '.join(held)}.")
         for name, (low, high) in zip(self.outputs, self.bounds, strict=True):
             if math.isfinite(high):
                 words = _range_in_words(Column(name, "number"), low, high)
                 notes.append(f"Prediction bounds: {name} {words}.")
         return notes
+
+
+def _product_in_words(term: tuple[Factor, ...]) -> str:
+    powers = Counter(map(str, term))
+    names = (name if power == 1 else f"{name}^{power}" for name, power in powers.items())
+    return " * ".join(names) or "(intercept)"
+
+
+def _exp(value: float) -> float:
+    return math.exp(value) if value < MAX_EXPONENT else math.inf
 
 
 def _range_in_words(column: Column, low: float, high: float) -> str:
@@ -106,10 +149,14 @@ def _range_in_words(column: Column, low: float, high: float) -> str:
 def describe_model(model: MarsModel, schema: Schema, outputs: tuple[str, ...]) -> Formula:
     domain, terms = model.domain, model.terms
     bounds = domain.lower.tolist(), domain.upper.tolist(), domain.fill.tolist()
-    inputs = {
-        j: Input(j, schema.columns[j], *(values[j] for values in bounds))
-        for j in model.used.tolist()
-    }
+    inputs = {}
+    for index in model.read.tolist():
+        feature = model.features[index]
+        source = schema.columns[feature.input]
+        lower, upper, fill = (values[index] for values in bounds)
+        inputs[index] = Input(
+            index, feature, source, feature_column(feature, source), lower, upper, fill
+        )
 
     def factor(node: int) -> Factor:
         item, kind = inputs[terms.input[node]], FactorKind(terms.kind[node])

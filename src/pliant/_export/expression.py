@@ -5,6 +5,7 @@ needs to know how its language computes with gaps.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 from pliant._data.schema import Column
 from pliant._families.links import MAX_EXPONENT
@@ -26,7 +27,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class Cell:
-    """An input of the row: a number, days since 1970, or the text of a level."""
+    """An input of the row: a number, days since 1970, or a level. It is read as in training."""
 
     column: Column
 
@@ -109,6 +110,23 @@ class Exp:
         return Clamp(self.value, Number(-MAX_EXPONENT), Number(MAX_EXPONENT))
 
 
+@dataclass(frozen=True)
+class Call:
+    """A function that every language has, under much the same name."""
+
+    function: Literal["log", "sin", "cos", "floor"]
+    value: "Expression"
+
+
+@dataclass(frozen=True)
+class Compare:
+    """1 or 0."""
+
+    left: "Expression"
+    relation: Literal[">", "="]
+    right: "Expression"
+
+
 Expression = (
     Number
     | Variable
@@ -124,6 +142,8 @@ Expression = (
     | Largest
     | Clamp
     | Exp
+    | Call
+    | Compare
 )
 Stage = dict[Variable, Expression]
 

@@ -2,11 +2,21 @@
 
 import math
 
+from pliant._data.features import (
+    LEAST_POSITIVE,
+    SECONDS_A_DAY,
+    SECONDS_AN_HOUR,
+    WEEKDAY_OF_EPOCH,
+    WEEKDAYS,
+    Feature,
+)
 from pliant._data.schema import Column
 from pliant._explain.formula import Factor, Formula, Input
 from pliant._export.expression import (
+    Call,
     Cell,
     Clamp,
+    Compare,
     Difference,
     Exp,
     Expression,
@@ -35,30 +45,84 @@ def _minus(value: Expression, number: float, like: Column | None = None) -> Expr
     return Difference(value, Number(number, like)) if number else value
 
 
+def _modulo(value: Expression, period: float) -> Expression:
+    turns = Call("floor", Quotient(value, Number(period)))
+    return Difference(value, Product((Number(period), turns)))
+
+
+def _feature(feature: Feature, cell: Cell) -> Expression:
+    """As `Feature.values`, for a cell that is no gap."""
+    parameter = feature.parameter
+    match feature.kind:
+        case "value":
+            return cell
+        case "log":
+            return Call("log", _clamp(_minus(cell, -parameter), LEAST_POSITIVE, math.inf))
+        case "hour":
+            seconds = Call("floor", _minus(Product((cell, Number(SECONDS_A_DAY))), -0.5))
+            return Quotient(_modulo(seconds, SECONDS_A_DAY), Number(SECONDS_AN_HOUR))
+        case "weekday":
+            return _minus(
+                _modulo(_minus(Call("floor", cell), -WEEKDAY_OF_EPOCH), len(WEEKDAYS)), -1
+            )
+        case "phase":
+            return _modulo(cell, parameter)
+        case "sin" | "cos":
+            return Call(
+                feature.kind, Product((Number(2 * math.pi / parameter), _modulo(cell, parameter)))
+            )
+        case "above":
+            return Compare(cell, ">", Number(parameter, cell.column))
+        case "equal":
+            return Compare(cell, "=", Number(parameter, cell.column))
+
+
+def _is_missing(item: Input) -> Expression:
+    """1 for a gap, and for a code."""
+    cell, feature = Cell(item.source), item.feature
+    tests: list[Expression] = []
+    if feature.least > -math.inf:
+        tests.append(Compare(Number(feature.least, item.source), ">", cell))
+    if feature.greatest < math.inf:
+        tests.append(Compare(cell, ">", Number(feature.greatest, item.source)))
+    return UnlessGap(cell, Sum(tuple(tests)), Number(1.0)) if tests else IsGap(cell)
+
+
 class _Lowering:
     def __init__(self) -> None:
         self.inputs: Stage = {}
         self.shares: Stage = {}  # how far each input is through the bend of a rounded hinge
 
     def value_of(self, item: Input) -> Variable:
-        variable = Variable(f"x{item.index}", column=item.column)
-        cell = Cell(item.column)
+        variable, cell = Variable(f"x{item.index}", column=item.column), Cell(item.source)
+        value = _clamp(_feature(item.feature, cell), item.lower, item.upper, item.column)
         # Where gaps are left to the terms, any fill will do: the factors are then multiplied by 0.
-        fill = Number(0.0 if item.has_gaps else item.fill, item.column)
-        self.inputs[variable] = UnlessGap(
-            cell, _clamp(cell, item.lower, item.upper, item.column), fill
-        )
+        fill = 0.0 if item.has_gaps or item.feature.kind == "equal" else item.fill
+        self.inputs[variable] = UnlessGap(cell, value, Number(fill, item.column))
         return variable
 
     def factor(self, factor: Factor) -> list[Expression]:
-        cell = Cell(factor.input.column)
-        if factor.kind == FactorKind.MISSING:
-            return [IsGap(cell)] if factor.input.has_gaps else [Number(0.0)]
+        item = factor.input
         if factor.kind in SUBSETS:
-            return [IsIn(cell, factor.levels, reverse=factor.kind == FactorKind.OUTSIDE)]
-        if factor.input.has_gaps:
-            return [Difference(Number(1.0), IsGap(cell)), self._ramp(factor)]
-        return [self._ramp(factor)]
+            return [self._subset(factor)]
+        if not item.has_gaps:
+            return [Number(0.0) if factor.kind == FactorKind.MISSING else self._ramp(factor)]
+        missing = Variable(
+            f"missing{item.index}", column=Column(f"missing({item.column.name})", "number")
+        )
+        self.inputs[missing] = _is_missing(item)
+        if factor.kind == FactorKind.MISSING:
+            return [missing]
+        return [Difference(Number(1.0), missing), self._ramp(factor)]
+
+    def _subset(self, factor: Factor) -> Expression:
+        item, reverse = factor.input, factor.kind == FactorKind.OUTSIDE
+        if item.source.kind == "text":
+            return IsIn(Cell(item.source), factor.levels, reverse)
+        code, codes = self.value_of(item), item.column.codes
+        tests = [Compare(code, "=", Number(codes[level])) for level in factor.levels]
+        inside = Sum(tuple(tests) or (Number(0.0),))
+        return Difference(Number(1.0), inside) if reverse else inside
 
     def _ramp(self, factor: Factor) -> Expression:
         value, column = self.value_of(factor.input), factor.input.column

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from pliant._data.schema import Column
 from pliant._export.expression import (
     Difference,
     Expression,
@@ -31,6 +32,13 @@ def negated(node: Expression) -> Expression | None:
 
 class Printer(ABC):
     times = " * "
+
+    def __init__(self) -> None:
+        self.cells: dict[Column, str] = {}
+
+    def cell_name(self, column: Column) -> str:
+        """For a program that first copies each cell, so that users' names meet none of ours."""
+        return self.cells.setdefault(column, f"cell{len(self.cells)}")
 
     @abstractmethod
     def number(self, number: Number) -> str: ...

@@ -6,8 +6,10 @@ from pliant._data.schema import Column
 from pliant._explain.formula import GAP
 from pliant._explain.summary import printable
 from pliant._export.expression import (
+    Call,
     Cell,
     Clamp,
+    Compare,
     Exp,
     Expression,
     Hinge,
@@ -70,6 +72,12 @@ class _Latex(Printer):
                 text = self.text(value)
                 text = rf"\max({text}, {self.text(lower)})" if lower else text
                 return rf"\min({text}, {self.text(upper)})" if upper else text
+            case Call("floor", value):
+                return rf"\lfloor {self.text(value)} \rfloor"
+            case Call(function, value):
+                return rf"\{function}({self.text(value)})"
+            case Compare(left, relation, right):
+                return f"[{self.text(left)} {relation} {self.text(right)}]"
             case Exp(value):
                 return rf"\exp({self.text(value)})"
         raise TypeError(node)

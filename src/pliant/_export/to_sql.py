@@ -1,9 +1,13 @@
 """A formula as one SELECT, in SQL that SQLite and DuckDB both run."""
 
+import math
+
 from pliant._data.schema import Column
 from pliant._export.expression import (
+    Call,
     Cell,
     Clamp,
+    Compare,
     Exp,
     Expression,
     Hinge,
@@ -28,6 +32,12 @@ def _quote(text: str, mark: str) -> str:
     return mark + text.replace(mark, mark * 2) + mark
 
 
+def _double(value: float) -> str:
+    """With an exponent, without which it would be read as a decimal of fixed precision."""
+    text = repr(float(value))
+    return text if "e" in text else text + "e0"
+
+
 def _days(cell: str) -> str:
     """Days since 1970 from the ISO spelling, as databases share no date arithmetic."""
 
@@ -47,24 +57,18 @@ def _days(cell: str) -> str:
 
 
 class _Sql(Printer):
-    """The first stage copies each cell that is used, so that users' names meet none of ours."""
-
-    def __init__(self) -> None:
-        self.cells: dict[Column, str] = {}
-
     def number(self, number: Number) -> str:
-        """With an exponent, without which it would be read as a decimal of fixed precision."""
-        text = repr(float(number.value))
-        return text if "e" in text else text + "e0"
+        return _double(number.value)
 
     def function(self, node: Expression) -> str:
         match node:
             case Cell(column):
-                return self.cells.setdefault(column, f"cell{len(self.cells)}")
+                return self.cell_name(column)
             case IsGap(cell):
                 return f"CASE WHEN {self.text(cell)} IS NULL THEN 1 ELSE 0 END"
-            case UnlessGap(_, value, fill):
-                return f"COALESCE({self.text(value)}, {self.text(fill)})"
+            case UnlessGap(cell, value, fill):
+                test = f"{self.text(cell)} IS NULL"
+                return f"CASE WHEN {test} THEN {self.text(fill)} ELSE {self.text(value)} END"
             case IsIn(cell, levels, reverse):
                 return (
                     f"CASE WHEN {self._among(cell, levels)} THEN {1 - reverse} ELSE {+reverse} END"
@@ -80,6 +84,12 @@ class _Sql(Printer):
                     if bound
                 )
                 return f"CASE {' '.join(cases)} ELSE {self.text(value)} END"
+            case Call(function, value):
+                return f"{'LN' if function == 'log' else function.upper()}({self.text(value)})"
+            case Compare(left, relation, right):
+                return (
+                    f"CASE WHEN {self.text(left)} {relation} {self.text(right)} THEN 1 ELSE 0 END"
+                )
             case Exp():
                 return f"EXP({self.text(node.safe_value)})"
         raise TypeError(node)
@@ -107,11 +117,32 @@ class _Sql(Printer):
         return "\n      + ".join(brackets) + f" AS {name}"
 
 
+def _level(text: str, column: Column) -> str:
+    def literal(level: str | None) -> str:
+        return "NULL" if level is None else _quote(level, "'")
+
+    levels = ", ".join(literal(level) for level in column.levels if level is not None) or "NULL"
+    spellings = column.lower_case_spellings().items()
+    cases = " ".join(
+        f"WHEN {literal(spelling)} THEN {literal(level)}" for spelling, level in spellings
+    )
+    return (
+        f"CASE WHEN {text} IN ({levels}) THEN {text}"
+        f" WHEN TRIM({text}) IN ({levels}) THEN TRIM({text})"
+        f" ELSE CASE LOWER(TRIM({text})) {cases} ELSE {text} END END"
+    )
+
+
 def _read(column: Column) -> str:
     cell = "source." + _quote(column.name, '"')  # SQLite takes an unknown bare name for text
     if column.kind == "date":
         return _days(cell)
-    return f"CAST({cell} AS {'VARCHAR' if column.kind == 'text' else 'DOUBLE'})"
+    if column.kind == "text":
+        return _level(f"CAST({cell} AS VARCHAR)", column)
+    number = f"CAST({cell} AS DOUBLE)"
+    for code in sorted(set(filter(math.isfinite, column.reading.gap_codes))):
+        number = f"NULLIF({number}, {_double(code)})"
+    return number
 
 
 def _result_name(program: Program, output: str) -> str:

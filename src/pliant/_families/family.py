@@ -39,7 +39,7 @@ class Family(ABC):
     """The deviance grows as this power of the target's unit."""
     reweighted: ClassVar[bool] = True
     """False if one least-squares fit is the whole answer. Only then may there be many targets."""
-    rounds: ClassVar[int] = 4
+    rounds: int = 4
     """Times that terms are chosen, each with the weights of the last fit. More change little."""
     ridge: ClassVar[float] = 0.0
     """On the standardised terms, as a number of rows of unit curvature."""
@@ -74,6 +74,10 @@ class Family(ABC):
     def observed(self, y: Array) -> Array:
         """What the means are predictions of."""
         return y
+
+    def first_guess(self, y: Array, constant: Array) -> Array:
+        """The scores from which terms are first chosen, given those of the `constant` model."""
+        return constant
 
     def working(self, y: Array, scores: Array) -> Working:
         """The problem on which terms are chosen."""

@@ -12,6 +12,7 @@ from pliant._runtime.records import Array
 
 LinkName = Literal["identity", "log", "logit"]
 MAX_EXPONENT = 700.0  # e to this power is close to the largest double
+_MOST_MOVE = 100.0  # of a logarithm: more than any bound allows, and safe for any target
 
 
 class Link(ABC):
@@ -31,6 +32,10 @@ class Link(ABC):
     def clip_scores(self, scores: Array, lower: Array, upper: Array) -> Array:
         """The scores whose means lie within the bounds."""
         return scores
+
+    def moved(self, means: Array, change: Array) -> Array:
+        """The means after a change of their scores."""
+        return means + change
 
     def unscale(self, coef: Array, centre: Array, unit: Array) -> Array:
         """Coefficients (..., terms, outputs) for y, given those for (y - centre) / unit."""
@@ -69,6 +74,9 @@ class Log(Link):
     def clip_scores(self, scores: Array, lower: Array, upper: Array) -> Array:
         with np.errstate(divide="ignore"):  # a bound at or below zero is no bound
             return scores.clip(np.log(np.maximum(lower, 0.0)), np.log(upper))
+
+    def moved(self, means: Array, change: Array) -> Array:
+        return means * self.mean(np.minimum(change, _MOST_MOVE))
 
     def unscale(self, coef: Array, centre: Array, unit: Array) -> Array:
         coef = coef.copy()

@@ -19,6 +19,8 @@ class Poisson(Family):
     deviance_power = 1.0
     ridge = 1e-3  # just enough to keep a term finite where every count is zero
 
+    rounds: int = Family.rounds
+
     def deviance(self, y: Array, means: Array) -> Array:
         means = np.maximum(means, np.finfo(float).tiny)
         return 2 * (xlogy(y, y) - y * np.log(means) - y + means)
@@ -26,6 +28,10 @@ class Poisson(Family):
     def derivatives(self, y: Array, scores: Array) -> Derivatives:
         means = self.link.mean(scores)
         return Derivatives(y - means, means)
+
+    def first_guess(self, y: Array, constant: Array) -> Array:
+        """Half-way to each count. From the mean, a large one would have a huge working target."""
+        return np.log((y + self.link.mean(constant)) / 2)
 
     def check_target(self, name: str, target: Profile) -> None:
         if target.ordered[0] < 0 or target.ordered[-1] == 0:

@@ -8,6 +8,15 @@ from pliant._data.domain import with_margin
 from pliant._families.links import LINKS, Link, LinkName
 from pliant._runtime.records import Array, require, require_arrays
 
+# Past the target's range, in ranges: how far a trend may go. It reaches one range into the data,
+# and on a log scale, where that would be a vast factor, a few.
+_MOST_ROOM = {"identity": 1.0, "log": 3.0}
+
+
+def floor_of(least: Array) -> Array:
+    """A target that was never negative is never predicted to be."""
+    return np.where(least >= 0, 0.0, -np.inf)
+
 
 @dataclass(frozen=True)
 class Response:
@@ -22,7 +31,13 @@ class Response:
     @classmethod
     def around(cls, low: Array, high: Array, link_name: LinkName = "identity") -> "Response":
         """For a target that ran from `low` to `high` in training."""
-        return cls(link_name, *with_margin(low, high))
+        lower, upper = with_margin(low, high)
+        return cls(link_name, np.maximum(lower, floor_of(low)), upper)
+
+    @classmethod
+    def floored(cls, y: Array) -> "Response":
+        """With no bound but that of `floor_of`."""
+        return cls("identity", floor_of(y.min(axis=1, keepdims=True)), np.full((len(y), 1), np.inf))
 
     @classmethod
     def of_target(cls, y: Array) -> "Response":
@@ -31,6 +46,17 @@ class Response:
     @property
     def link(self) -> Link:
         return LINKS[self.link_name]
+
+    def widened(
+        self, lower: Array, upper: Array, low: Array, high: Array, trust: float
+    ) -> "Response":
+        """To take in `lower` and `upper`, within reason for a target from `low` to `high`."""
+        room = trust * _MOST_ROOM[self.link_name] * (high - low)
+        lower = np.maximum(lower, np.maximum(low - room, floor_of(low)))
+        upper = np.minimum(upper, high + room)
+        return Response(
+            self.link_name, np.minimum(self.lower, lower), np.maximum(self.upper, upper)
+        )
 
     def predict(self, scores: Array) -> Array:
         return np.minimum(np.maximum(self.link.mean(scores), self.lower), self.upper)
@@ -45,9 +71,9 @@ class Response:
         return self.link.clip_scores(scores, self.lower, self.upper)
 
     def check_near(self, y: Array) -> None:
-        """The bounds must be those of a part of the target `y`, at most."""
-        widest = Response.of_target(y)
-        require((widest.lower <= self.lower).all() and (self.upper <= widest.upper).all(), "bounds")
+        """The bounds must be within reason for the target `y`."""
+        limit = (1 + 2 * max(_MOST_ROOM.values())) * np.abs(y).max()
+        require(max(np.abs(self.lower).max(), np.abs(self.upper).max()) <= limit, "bounds")
 
     def check(self, outputs: int) -> None:
         require_arrays("bounds", np.float64, (outputs, 1), self.lower, self.upper)

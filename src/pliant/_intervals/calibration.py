@@ -12,9 +12,11 @@ import numpy as np
 
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample
+from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._holdout.splits import by_fold, deal, tested_rows
-from pliant._mars.fitting import MarsLearner, Recipe
+from pliant._mars.finishing import MarsLearner
+from pliant._mars.fitting import Recipe
 from pliant._mars.growth import Growth
 from pliant._mars.model import MarsModel
 from pliant._runtime.limits import MAX_MAGNITUDE
@@ -36,8 +38,15 @@ _MIN_SPAN_SHARE, _END_SPAN_SHARE = 1 / 4, 1 / 16
 class Calibration:
     noise: tuple[MarsModel, ...]  # the root of an error's size, relative to the mean of that
     ratios: Array  # (outputs, rows), ascending
+    floor: Response | None = None
 
-    def half_widths(self, x: Array, predictions: Array, coverage: float) -> Array:
+    def intervals(self, x: Array, predictions: Array, coverage: float) -> Array:
+        """(outputs, rows, 2)"""
+        half = self._half_widths(x, predictions, coverage)
+        ends = np.array([predictions - half, predictions + half])
+        return np.moveaxis(self.floor.predict(ends) if self.floor else ends, 0, -1)
+
+    def _half_widths(self, x: Array, predictions: Array, coverage: float) -> Array:
         rows = self.ratios.shape[1]
         rank = max(1, math.ceil(coverage * (rows + 1) - _ROUNDING))
         if rank > rows:
@@ -54,6 +63,9 @@ class Calibration:
         require(self.ratios.ndim == 2 and len(self.noise) <= _FOLDS, "calibration")
         require_numbers("calibration", (outputs, self.ratios.shape[1]), self.ratios)
         require((self.ratios >= 0).all() and self.ratios.sum() < MAX_MAGNITUDE**1.5, "calibration")
+        if self.floor:
+            self.floor.check(outputs)
+            require(self.floor.link_name == "identity", "calibration")
         for model in self.noise:
             model.check(_with_predictions(level_counts, outputs), outputs)
             require(np.abs(model.response.upper).max() <= self.ratios.shape[1], "calibration")
@@ -85,10 +97,11 @@ def calibrate(sample: Sample, predictions: Array, level_counts: Array) -> Calibr
     """Calibrate on `predictions` for `sample` that were made without its rows."""
     merged, rows = merge_copies(sample)
     errors = np.abs(merged.y - predictions[:, rows])
+    floor = Response.floored(np.minimum(merged.y, predictions[:, rows]))
     roots = np.sqrt(np.minimum(errors, np.quantile(errors, _CAP, axis=1, keepdims=True)))
     only_rounding = roots.mean(axis=1) ** 2 <= _ROUNDING * np.ptp(merged.y, axis=1)
     if len(rows) < _MIN_NOISE_ROWS or only_rounding.any():
-        return Calibration((), np.sort(errors, axis=1))
+        return Calibration((), np.sort(errors, axis=1), floor)
 
     features = np.concatenate([merged.x, predictions[:, rows]])
     sizes = Sample(features, roots / roots.mean(axis=1, keepdims=True), np.ones(len(rows)))
@@ -97,4 +110,4 @@ def calibrate(sample: Sample, predictions: Array, level_counts: Array) -> Calibr
     folds = cross_fit(learner, splits, "Learning the sizes of errors")
     expected = folds.predict(lambda model, test: _size(model, test.x))
     ratios = errors[:, tested_rows(splits)] / expected
-    return Calibration(tuple(folds.models), np.sort(ratios, axis=1))
+    return Calibration(tuple(folds.models), np.sort(ratios, axis=1), floor)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pliant._data.domain import FEW_GAPS, has_wild_values, input_bounds, profile_of
 from pliant._data.sample import Sample, spread_of
+from pliant._data.traits import traits_of
 from pliant._local.embedding import Axis, common_levels, gap_indicator, level_indicator
 from pliant._runtime.records import Array
 
@@ -43,7 +44,9 @@ def candidate_axes(sample: Sample, level_counts: Array) -> list[Axis]:
 def _numeric_axes(index: int, column: Array, wild_target: bool) -> list[Axis]:
     """A gap indicator, and a straight axis with knots at quantiles, where learning may bend it."""
     profile = profile_of(column)
-    lower, upper, _ = input_bounds(profile, bounded=True, wild_target=wild_target)
+    lower, upper, _ = input_bounds(
+        profile, traits_of(profile).tame, bounded=True, wild_is_data=wild_target
+    )
     axes = []
     if profile.gaps >= FEW_GAPS:
         axes.append(gap_indicator(index))

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from pliant._data.domain import profile_of
+from pliant._data.features import Features
 from pliant._data.sample import spread_of
 from pliant._runtime.limits import MAX_MAGNITUDE
 from pliant._runtime.records import Array, Caching, require, require_numbers
@@ -57,13 +58,27 @@ NO_AXIS = Axis(0, np.array([0.0, 1.0]), np.zeros(2), 0.0)
 @dataclass(frozen=True)
 class Embedding(Caching):
     axes: tuple[Axis, ...]
+    features: Features | None = None  # that the axes read, if not the inputs themselves
 
     @cached_property
     def firmness(self) -> Array:
         return np.array([axis.firmness for axis in self.axes])
 
+    @cached_property
+    def _read(self) -> Array:
+        return np.array([axis.input for axis in self.axes])
+
+    @cached_property
+    def origins(self) -> Array:
+        """The input of each axis."""
+        return self.features.origins[self._read] if self.features else self._read
+
+    def _values(self, x: Array) -> Array:
+        return self.features.values(x) if self.features else x
+
     def place(self, x: Array) -> Array:
         """(rows, axes)"""
+        x = self._values(x)
         places = np.empty((x.shape[1], len(self.axes)))
         for index, axis in enumerate(self.axes):
             places[:, index] = axis.place(x[axis.input])
@@ -71,22 +86,25 @@ class Embedding(Caching):
 
     def chain(self, x: Array, slopes: Array) -> Array:
         """The chain rule, from slopes (outputs, rows, axes) to (outputs, inputs, rows)."""
-        gradient = np.zeros((len(slopes), *x.shape))
-        for index, axis in enumerate(self.axes):
-            gradient[:, axis.input] += slopes[:, :, index] * axis.slope(x[axis.input])
-        return gradient
+        values = self._values(x)
+        by_feature = slopes.swapaxes(1, 2) * [axis.slope(values[axis.input]) for axis in self.axes]
+        return (self.features or Features(len(x))).chain(x, self._read, by_feature)
 
     def spreads(self, x: Array, *, slopes: bool = False) -> Array:
         """How far each input spreads the rows: the root of its axes' variances.
 
         With `slopes`, an axis also counts for the slope that a soft ridge lets it carry.
         """
-        variances = np.array([np.var(axis.place(x[axis.input])) for axis in self.axes])
+        values = self._values(x)
+        variances = np.array([np.var(axis.place(values[axis.input])) for axis in self.axes])
         if slopes:
             variances /= np.minimum(self.firmness, 1.0)
-        return np.sqrt(np.bincount([axis.input for axis in self.axes], variances, len(x)))
+        return np.sqrt(np.bincount(self.origins, variances, len(x)))
 
     def check(self, level_counts: Array) -> None:
+        if self.features is not None:
+            self.features.check(level_counts)
+            level_counts = self.features.level_counts(level_counts)
         require(0 < len(self.axes) <= _MAX_LEVEL_AXES * len(level_counts), "axes")
         softest, firmest = _FIRMNESS_RANGE
         for axis in self.axes:

@@ -45,7 +45,7 @@ class Queries:
         self.cloud, self.places, self.left_out = space.cloud, places, left_out
         self.firmness = space.embedding.firmness
         self.confined = places.clip(*with_margin(*box))
-        self.response = Response.around(*target_range)
+        self.response = Response("identity", *with_margin(*target_range))  # of centred targets
 
     @classmethod
     def of_rows(cls, space: Space, rows: Array) -> "Queries":

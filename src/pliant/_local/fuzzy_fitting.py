@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pliant._data.features import Features
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner
 from pliant._local.fuzzy import FuzzyModel
@@ -27,6 +28,7 @@ class FuzzySettings:
     softening: float | None
     alpha: float | None
     scaling: Scaling
+    cycles: Features | None = None
 
     def grids(self) -> Grids:
         grids = Grids()
@@ -49,7 +51,9 @@ class FuzzySettings:
         fuzziness = self.fuzziness or _USUAL_FUZZINESS
         return fuzziness, power * (fuzziness - 1) / 2 if self.shape is None else self.shape
 
-    def check(self) -> None:
+    def check(self, level_counts: Array) -> None:
+        if self.cycles is not None:
+            self.cycles.check(level_counts)
         require(self.neighbours is None or 0 < self.neighbours <= MAX_NEIGHBORS, "settings")
         require(self.fuzziness is None or 1 < self.fuzziness < np.inf, "settings")
         numbers = self.shape, self.softening, self.alpha
@@ -91,7 +95,7 @@ class FuzzyFit:
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
-        self.settings.check()
+        self.settings.check(level_counts)
         self.search.check()
 
 
@@ -110,6 +114,7 @@ class FuzzyLearner(Learner[Sample, FuzzyFit]):
             training,
             self.level_counts,
             settings.scaling,
+            settings.cycles,
             linear=settings.degree != 0,
             tuned=grids.has_choice,
         )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pliant._data.features import Features
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
 from pliant._holdout.cross_fit import Learner
@@ -28,6 +29,7 @@ class MeshSettings:
     kernel: Kernel
     interpolation: Interpolation
     scaling: Scaling
+    cycles: Features | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class MeshFit:
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
         settings, search = self.settings, self.search
+        if settings.cycles is not None:
+            settings.cycles.check(level_counts)
         require(settings.complexity in (None, self.model.complexity), "settings")
         require(settings.interpolation == self.model.interpolation, "settings")
         require_columns("search", np.float64, search.full, search.restricted)
@@ -74,7 +78,12 @@ class MeshLearner(Learner[Sample, MeshFit]):
         settings, tuned = self.settings, self.settings.complexity is None
         self._refuse_large_cube(len(self.level_counts))
         space, tuning = make_spaces(
-            training, self.level_counts, settings.scaling, linear=False, tuned=tuned
+            training,
+            self.level_counts,
+            settings.scaling,
+            settings.cycles,
+            linear=False,
+            tuned=tuned,
         )
         self._refuse_large_cube(len(space.embedding.axes))
         model = MeshModel(space, settings.complexity or 1, settings.kernel, settings.interpolation)

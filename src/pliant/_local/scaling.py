@@ -16,7 +16,8 @@ from pliant._local.adam import Adam
 from pliant._local.candidate_axes import candidate_axes
 from pliant._local.embedding import NO_AXIS, Axis, Embedding
 from pliant._local.scale_objective import LeaveOneOutError, Parameters, can_bend
-from pliant._mars.fitting import MarsLearner, Recipe
+from pliant._mars.finishing import MarsLearner
+from pliant._mars.fitting import Recipe
 from pliant._mars.growth import Growth
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
@@ -44,7 +45,7 @@ _KERNEL_PRECISION = 1.0
 _FIRMNESS_PRECISION = 0.3
 
 # The descent. More of any of these four gives a steadier result, in proportionally more time.
-_ROUNDS = 8
+ROUNDS = 8
 _STEPS_PER_ROUND = 12
 _QUERIES_PER_STEP = 512
 _QUERIES_PER_ROUND = 3 * _QUERIES_PER_STEP
@@ -60,7 +61,7 @@ _LEAST_DEVIATION = 1e-12  # keeps the logarithm finite for an axis on which all 
 
 
 def learn_scaling(
-    sample: Sample, level_counts: Array, *, linear: bool, rounds: int = _ROUNDS
+    sample: Sample, level_counts: Array, *, linear: bool, rounds: int = ROUNDS
 ) -> Embedding:
     """Learn a space for local planes, or for local means if not `linear`.
 

@@ -1,20 +1,27 @@
 """What the two local models share: training rows in a space, and the way queries are run."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from pliant._data.codes import with_codes
+from pliant._data.domain import profile_of
+from pliant._data.features import Features
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, spreads_of
+from pliant._data.thinning import evenly
+from pliant._data.traits import traits_of
+from pliant._families.response import Response
 from pliant._local.cloud import Cloud
 from pliant._local.embedding import Embedding, fixed_embedding
-from pliant._local.scaling import learn_scaling
-from pliant._runtime.records import Array, Caching
+from pliant._local.scaling import ROUNDS, learn_scaling
+from pliant._runtime.records import Array, Caching, require
 
 Scaling = Literal["learned", "standard", "minmax", "none"]
+_CODE_ROWS = 40_000  # a code too rare to show among so many is a slip
 ROUNDING_ERROR = 1e-9  # of the target's spread: an RMSE below it cannot be improved on
 
 
@@ -24,6 +31,7 @@ class Space(Caching):
 
     sample: Sample
     embedding: Embedding
+    floor: Response | None = None  # on top of any bounds of the model's own
 
     @cached_property
     def centre(self) -> Array:
@@ -56,20 +64,51 @@ class Space(Caching):
     def check(self, level_counts: Array, outputs: int) -> None:
         self.sample.check(level_counts, outputs)
         self.embedding.check(level_counts)
+        if self.floor:
+            self.floor.check(outputs)
+            require(self.floor.link_name == "identity", "bounds")
+
+
+def learn_embedding(
+    sample: Sample, level_counts: Array, features: Features, *, linear: bool, rounds: int = ROUNDS
+) -> Embedding:
+    """As `learn_scaling`, on the features."""
+    featured = replace(sample, x=features.values(sample.x))
+    axes = learn_scaling(
+        featured, features.level_counts(level_counts), linear=linear, rounds=rounds
+    ).axes
+    return Embedding(axes, features)
+
+
+def _with_codes(features: Features, sample: Sample, level_counts: Array) -> Features:
+    pairs = zip(sample.x, level_counts, strict=True)
+    return with_codes(
+        features, [None if levels else traits_of(profile_of(x)) for x, levels in pairs]
+    )
 
 
 def make_spaces(
-    sample: Sample, level_counts: Array, scaling: Scaling, *, linear: bool, tuned: bool
+    sample: Sample,
+    level_counts: Array,
+    scaling: Scaling,
+    cycles: Features | None,
+    *,
+    linear: bool,
+    tuned: bool,
 ) -> tuple[Space, Space]:
     """The model's space, and the one to tune in, where no row has an accidental copy to lean on."""
     sample = Sample(np.array(sample.x, order="C"), sample.y.copy(), sample.weight)
-    weighted = sample.weighted()
+    weighted, features = sample.weighted(), cycles or Features(len(level_counts))
     merged = merge_copies(weighted)[0] if tuned or scaling == "learned" else weighted
     if scaling == "learned":
-        embedding = learn_scaling(merged, level_counts, linear=linear)
+        features = _with_codes(features, merged.take(evenly(len(merged), _CODE_ROWS)), level_counts)
+        embedding = learn_embedding(merged, level_counts, features, linear=linear)
     else:
-        embedding = fixed_embedding(weighted.x, level_counts, scaling)
-    return Space(sample, embedding), Space(merged, embedding)
+        axes = fixed_embedding(
+            features.values(weighted.x), features.level_counts(level_counts), scaling
+        ).axes
+        embedding = Embedding(axes, features)
+    return Space(sample, embedding, Response.floored(weighted.y)), Space(merged, embedding)
 
 
 class LocalModel(Caching, ABC):
@@ -91,14 +130,20 @@ class LocalModel(Caching, ABC):
 
     @property
     def used(self) -> set[int]:
-        return {axis.input for axis in self.space.embedding.axes}
+        return set(self.space.embedding.origins.tolist())
+
+    def _predictions(self, centred: Array) -> Array:
+        scores = centred + self.space.centre
+        return self.space.floor.predict(scores) if self.space.floor else scores
 
     def predict(self, x: Array) -> Array:
-        return self._values(self.space.embedding.place(x)) + self.space.centre
+        return self._predictions(self._values(self.space.embedding.place(x)))
 
     def gradient(self, x: Array) -> Array:
-        return self.space.embedding.chain(x, self._slopes(self.space.embedding.place(x)))
+        embedding, floor = self.space.embedding, self.space.floor
+        slopes = embedding.chain(x, self._slopes(embedding.place(x)))
+        return floor.gradient(self.predict(x), slopes) if floor else slopes
 
     def predict_loo(self, rows: Array | None = None) -> Array:
         rows = np.arange(len(self.space.sample)) if rows is None else rows
-        return self._restricted(rows) + self.space.centre
+        return self._predictions(self._restricted(rows))

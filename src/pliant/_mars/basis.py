@@ -1,5 +1,6 @@
 """What a forward pass builds: a tree of terms, and their least-squares fit."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from pliant._mars.terms import FactorKind, Terms
 from pliant._runtime.records import Array
 
 EXACT_FIT = 1e-13  # a share of the total sum of squares that is only rounding
+_CLEAR_EVIDENCE = 30.0  # a likelihood ratio statistic, of five and a half standard errors
+_CLEAR_SHARE = 0.2  # of the error that remains
 NODES_PER_STEP = 3  # at most: an indicator of gaps, and a pair of hinges
 
 
@@ -25,6 +28,8 @@ class Basis:
     rows: int
     penalty: float
     stop_reason: str
+    by_evidence: bool  # as in `Growth`
+    is_experiment: bool = False  # whose few runs were planned to show many effects
 
     @property
     def nodes(self) -> Array:
@@ -38,6 +43,21 @@ class Basis:
     @property
     def total(self) -> float:
         return float(self.squares.sum())
+
+    @property
+    def weight(self) -> float:
+        """Of all the rows."""
+        return float(self.cholesky.factor[0, 0] ** 2)
+
+    @property
+    def mean(self) -> Array:
+        """Of each output."""
+        return self.cholesky.projection[0] / self.cholesky.factor[0, 0]
+
+    @property
+    def costs(self) -> Array:
+        """The parameters that each term uses up, in even noise."""
+        return np.append(1.0, 1 + self.penalty / 2 + self.search_costs[1:])
 
 
 class NewFactor(NamedTuple):
@@ -104,6 +124,12 @@ class GrowingFit:
     def noise(self) -> float:
         """The variance of the residuals."""
         return self.rss / max(self.rows - self.size, 1)
+
+    @property
+    def clear_gain(self) -> float:
+        """A gain that no run of noise gives, and that no user would want to go without."""
+        by_luck = -math.expm1(-_CLEAR_EVIDENCE / max(self.rows - self.size - 2, 1))
+        return self.rss * max(by_luck, _CLEAR_SHARE)
 
     def add(self, node: int, products: Array) -> bool:
         """Make `node` a term, given its products with the others, unless it adds nothing."""

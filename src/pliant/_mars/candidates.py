@@ -21,6 +21,8 @@ from pliant._runtime.records import Array
 INDEPENDENT = 1e-9
 _TOGETHER = 8  # rows read side by side, which hides the wait for memory
 TIE = 1e-7  # gains this close may differ by the order of the rows, so the earlier one wins
+NEVER, IF_CLEAR, FREELY = 0, 1, 2
+_FEW_VALUES = 3  # spans guard a choice among many knots, and such an input offers none
 
 
 class Candidates(NamedTuple):
@@ -32,7 +34,7 @@ class Candidates(NamedTuple):
     free: Array  # squared length outside the model
     with_gap: Array  # product there with the gap indicator of the same input
     with_line: Array  # and with its line
-    allowed: Array  # whether the spans permit this knot
+    allowed: Array  # what the spans say of this knot: NEVER, IF_CLEAR or FREELY
 
     @classmethod
     def empty(cls, parents: int, terms: int, outputs: int, slots: int) -> "Candidates":
@@ -43,7 +45,7 @@ class Candidates(NamedTuple):
             np.empty((parents, slots)),
             np.empty((parents, slots)),
             np.empty((parents, slots)),
-            np.empty((parents, slots), dtype=bool),
+            np.empty((parents, slots), dtype=np.int8),
         )
 
 
@@ -143,6 +145,13 @@ def absorb_term(
         _absorb(table, grid, cholesky, first + index, term, sums[partners[index]])
 
 
+@helper
+def _verdict(rows: float, span: int, least_span: int) -> int:
+    if rows >= span:
+        return FREELY
+    return IF_CLEAR if rows >= least_span else NEVER
+
+
 @kernel
 def open_parent(
     table: Candidates,
@@ -153,6 +162,7 @@ def open_parent(
     sums: Array,
     own: Array,
     end_span: int,
+    least_span: int,
 ) -> None:
     """Start a parent's candidates from its `sums` with every node and output."""
     outputs, width = table.residual.shape[1], own.shape[1]
@@ -165,14 +175,16 @@ def open_parent(
         table.with_gap[parent, slot] = 0.0
     for j in range(len(grid.inputs)):
         line = grid.start[j + 1] - 1
+        span = least_span if line - grid.start[j] <= _FEW_VALUES else end_span
         for slot in range(grid.start[j], line + 1):
             distance = grid.knots[line] - grid.knots[slot]
             table.with_line[parent, slot] = own[SQUARE, slot] + distance * own[FIRST, slot]
             above = own[UP_TO, line] - own[UP_TO, slot]
-            table.allowed[parent, slot] = min(own[UNDER, slot], above) >= end_span
+            table.allowed[parent, slot] = _verdict(min(own[UNDER, slot], above), span, least_span)
         # A line in an interaction must not rest on a few rows that differ from all the others.
         above = own[UP_TO, line] - own[UP_TO, grid.start[j] + 1]
-        table.allowed[parent, line] = not parent or 2 * min(own[UNDER, line], above) >= end_span
+        rows = 2 * min(own[UNDER, line], above)
+        table.allowed[parent, line] = _verdict(rows, span, least_span) if parent else FREELY
     for term in range(size):
         _absorb(table, grid, cholesky, parent, term, sums[cholesky.nodes[term]])
 
@@ -185,12 +197,14 @@ def offer_knots(
     room: int,
     charge: float,
     tie: float,
+    clear_gain: float,
     offers: Offers,
 ) -> None:
     """Fill `offers` for the `usable` (parent, input) pairs whose input is numeric.
 
     A step may add at most `room` terms, and pays `charge` for each. Of knots whose gains are within
-    a share `tie` of each other, the first wins.
+    a share `tie` of each other, the first wins. A step that the spans allow only if it is clear
+    must gain more than `clear_gain`.
     """
     outputs = table.residual.shape[1]
     gap_coef, line_coef = np.empty(outputs), np.empty(outputs)
@@ -229,8 +243,9 @@ def offer_knots(
                     squares += (residual[output, slot] - taken) ** 2
                 better = squares > knot_gain * (1.0 + tie) * left
                 # With & there is one branch, and it is seldom taken.
-                if better & allowed[slot] & (left > INDEPENDENT * square[slot]):
-                    knot, knot_gain = slot, squares / left
+                if better & (allowed[slot] != NEVER) & (left > INDEPENDENT * square[slot]):  # noqa: SIM102
+                    if allowed[slot] == FREELY or squares > clear_gain * left:
+                        knot, knot_gain = slot, squares / left
 
             # The step may end at the gap indicator, at the line or at the hinge.
             gain, terms = 0.0, 0
@@ -240,7 +255,8 @@ def offer_knots(
                 (knot_gain > 0.0, signed(knot), knot_gain),
             ):
                 gain, terms = gain + step_gain, terms + possible
-                possible &= (terms <= room) & (allowed[ending] | (ending == gap))
+                needed = IF_CLEAR if step_gain > clear_gain else FREELY
+                possible &= (terms <= room) & ((allowed[ending] >= needed) | (ending == gap))
                 if possible and gain - charge * terms > offers.score[parent, j]:
                     offers.score[parent, j], offers.gain[parent, j] = gain - charge * terms, gain
                     offers.slot[parent, j] = ending

@@ -33,7 +33,16 @@ def grow(blocks: Rows, layout: Layout, growth: Growth) -> Basis:
     tree, fit = forward.tree, forward.fit
     cholesky = fit.result()
     costs = tree.search_costs[cholesky.nodes]
-    return Basis(tree.terms, cholesky, costs, fit.squares, fit.rows, forward.rules.penalty, reason)
+    return Basis(
+        tree.terms,
+        cholesky,
+        costs,
+        fit.squares,
+        fit.rows,
+        forward.rules.penalty,
+        reason,
+        growth.by_evidence,
+    )
 
 
 def _squares(block: Block) -> Array:
@@ -116,13 +125,20 @@ class _ForwardPass:
     def _hinges(self, pair: Pair, coarse: Knot) -> list[NewFactor]:
         parents, knot = self.parents, coarse
         rows, taken = coarse.rank(coarse.slots.stop - 1), parents.knot_ranks[pair]
-        spacing = Spacing(parents.end_spans[pair.parent], self.rules.min_span(rows), taken)
+        end_span, min_span = parents.end_spans[pair.parent], self.rules.min_span(rows)
+        spacing = Spacing(
+            end_span,
+            self.rules.least_end_span(end_span),
+            min_span,
+            self.rules.least_min_span(min_span),
+            taken,
+        )
         if self.layout.thinned[pair.column] and self.rules.growth.refine:
             node = parents.nodes[pair.parent]
             knot = refine(self.blocks, coarse, self.tree.terms, node, self.fit, spacing)
         rank = knot.rank(knot.slot)
         taken.append(rank)
-        coarse.forbid_near([rank], spacing.min_span)
+        coarse.forbid_near([rank], spacing)
         # Beside a line, one hinge is enough. The one on fewer rows is the better conditioned.
         first, mirror = FactorKind.ABOVE, FactorKind.BELOW
         if knot.own(UNDER) < rows - rank:

@@ -1,14 +1,17 @@
 """The settings of a forward pass, and the rules for those left open."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pliant._data.cycles import DAYS_A_YEAR
+from pliant._data.features import Features
 from pliant._mars.grid import Grid
 from pliant._runtime.records import Array
 
 SPAN_ALPHA = 0.05  # Friedman's: the chance that a run of noise attracts a knot
+_LEAST_SPAN = 3  # one row is an outlier, and two may be luck
 TOL = 1e-4  # a step that gains less is far below any table's sampling error
 _LEAST_DEFAULT_TERMS = 21  # ten pairs of hinges and the constant, as is usual
 _MOST_DEFAULT_TERMS = 151  # the cost grows with the square of the terms, and more are unreadable
@@ -28,9 +31,33 @@ class Growth:
     new_input_penalty: float = 0.0
     linear: tuple[int, ...] = ()  # inputs that get no knots
     solitary: tuple[int, ...] = ()  # inputs that do not interact
+    apart: tuple[tuple[int, int], ...] = ()  # pairs that do not interact
     choice: float = 1.0  # the random share of (parent, input) pairs that each step may use
     seed: int = 0
     refine: bool = True
+    classic: bool = True  # Friedman's rules alone, whatever the evidence
+
+    @property
+    def by_evidence(self) -> bool:
+        """Whether each term pays for the noise where it lies."""
+        return not self.classic and self.penalty is None
+
+    def on(self, features: Features) -> "Growth":
+        """With what it says of inputs applied to their features. Waves get no knots."""
+        if features.are_inputs:
+            return self
+        linear = [
+            j for j, f in enumerate(features) if f.input in self.linear or f.kind in ("sin", "cos")
+        ]
+        solitary = [j for j, feature in enumerate(features) if feature.input in self.solitary]
+        # A trend in one season of one year is a fluke, which would then recur every year.
+        seasons = [
+            (j, f.input)
+            for j, f in enumerate(features)
+            if f.parameter == DAYS_A_YEAR and j != f.input
+        ]
+        apart = (*seasons, *(pair[::-1] for pair in seasons))
+        return replace(self, linear=tuple(linear), solitary=tuple(solitary), apart=apart)
 
     def terms_for(self, rows: int) -> int:
         return self.max_terms or default_terms(rows)
@@ -62,6 +89,18 @@ class Rules:
         if interaction:
             return 2 * span
         return max(1, min(span, self.rows // 5))  # a small table keeps its middle three fifths
+
+    def least_end_span(self, end_span: int) -> int:
+        """What the end span gives way to, under overwhelming evidence."""
+        is_hard = self.growth.classic or self.growth.end_span is not None
+        return end_span if is_hard else min(end_span, _LEAST_SPAN)
+
+    def least_min_span(self, min_span: int) -> int:
+        return (
+            min_span
+            if self.growth.classic or self.growth.min_span is not None
+            else min(min_span, _LEAST_SPAN)
+        )
 
     def min_span(self, rows: float) -> int:
         """Friedman 1991, eq. 43, for a parent that is not zero on `rows` rows."""

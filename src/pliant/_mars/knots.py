@@ -13,6 +13,8 @@ _TOTAL_KNOTS = 30_000  # wide tables share these, which bounds the memory of a p
 _MIN_KNOTS = 12  # even so, enough to land near a bend
 _TAIL_HALVINGS = 6  # reach into the last sixty-fourth of the outer bins
 _TAIL_ROWS = 8  # the end span would forbid a knot with fewer rows beyond it
+_MOST_PIECES = 8  # between two values, always an even number; more would fit only noise
+_LEAST_FINE_VALUES = 6  # fewer cannot place a bend between two of them
 _FEW_TIES = 0.75  # with this share of distinct values, knots by rank seldom coincide
 
 
@@ -36,9 +38,16 @@ def _ranks(count: int, knots: int) -> Array:
     return np.unique(ranks.round().astype(np.int64))
 
 
-def choose_knots(ordered: Array, allowed: int, rows: int) -> tuple[Array, bool]:
-    """About `allowed` of the `ordered` values, and whether any value lies between them."""
+def choose_knots(ordered: Array, allowed: int, rows: int, *, fine: bool) -> tuple[Array, bool]:
+    """About `allowed` of the `ordered` values, and whether any value lies between them.
+
+    With `fine`, a very small table gets knots between its values too.
+    """
     values = distinct(ordered)
+    pieces = min(_MOST_PIECES, allowed // len(values)) // 2 * 2
+    if fine and pieces and rows <= allowed and len(values) >= _LEAST_FINE_VALUES:
+        between = values[:-1, None] + np.diff(values)[:, None] * (np.arange(pieces) / pieces)
+        return distinct(np.append(between, values[-1])), False
     if len(values) <= allowed:
         return values, False
     most = min(allowed, _MAX_KNOTS // 2) if rows < _FEW_ROWS else allowed

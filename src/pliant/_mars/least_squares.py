@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pliant._data.rows import Rows
-from pliant._mars.evaluation import BATCH, combine, correlate, evaluate
+from pliant._mars.evaluation import BATCH, combine, correlate, evaluate, values_of
 from pliant._mars.grid import Block
 from pliant._mars.terms import Terms
 from pliant._runtime.jit import kernel
@@ -21,6 +21,10 @@ class Design(NamedTuple):
     terms: Terms
     nodes: Array
 
+    def values(self, block: Block) -> Array:
+        """Bᵀ itself, for a small block."""
+        return values_of(self.terms, self.nodes, block.x)
+
     def times(self, coef: Array, block: Block) -> Array:
         """B coef, as (outputs, rows)."""
         return combine(self.terms, self.nodes, np.ascontiguousarray(coef), block.x)
@@ -33,16 +37,16 @@ class Design(NamedTuple):
         """Bᵀ W B"""
         targetless = block._replace(y=np.empty((0, len(weight))), weight=weight)
         no_coef = np.empty((len(self.nodes), 0))
-        return _symmetric(_normal_sums(targetless, self.terms, self.nodes, no_coef))
+        return _symmetric(_normal_sums(targetless, self.terms, self.nodes, no_coef)[0])
 
 
 @kernel
-def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> Array:
-    """The lower triangle of the weighted products among the terms and the residuals."""
+def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> tuple[Array, float]:
+    """The lower triangle of the weighted products of terms and residuals; and Σ residual⁴."""
     size, outputs = coef.shape
     values = np.empty((len(terms.parent), BATCH))
     columns, root = np.empty((size + outputs, BATCH)), np.empty(BATCH)
-    sums = np.zeros((len(columns), len(columns)))
+    sums, fourth_powers = np.zeros((len(columns), len(columns))), 0.0
     for first in range(0, len(block.weight), BATCH):
         count = min(BATCH, len(block.weight) - first)
         evaluate(terms, len(values), block.x, first, first + count, values)
@@ -61,24 +65,35 @@ def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> Array
         for a in range(len(columns)):
             for b in range(a + 1):
                 sums[a, b] += dot(columns, a * BATCH, columns, b * BATCH, count)
-    return sums
+        for output in range(outputs):
+            for i in range(count):
+                root[i] = columns[size + output, i] ** 2
+            fourth_powers += dot(root, 0, root, 0, count)
+    return sums, fourth_powers
 
 
 def _symmetric(lower: Array) -> Array:
     return lower + np.tril(lower, -1).T
 
 
-def improve(blocks: Rows, design: Design, coef: Array) -> tuple[Array, float]:
-    """Fit the residuals of `coef` and add the result. Returns the coefficients and their RSS.
+class Improved(NamedTuple):
+    coef: Array
+    rss: float
+    kurtosis: float  # of the residuals
+
+
+def improve(blocks: Rows, design: Design, coef: Array) -> Improved:
+    """Fit the residuals of `coef` and add the result.
 
     A Gram matrix squares the condition number; this wins back the digits that it loses.
     """
     size = len(design.nodes)
-    sums = blocks.total(_normal_sums, *design, np.ascontiguousarray(coef))
+    sums, fourth_powers = blocks.total(_normal_sums, *design, np.ascontiguousarray(coef))
     moments = sums[size:, :size].T
     step = solve_gram(_symmetric(sums[:size, :size]), moments)
-    rss = sums.diagonal()[size:].sum() - (step * moments).sum()
-    return coef + step, max(float(rss), 0.0)
+    before = sums.diagonal()[size:].sum()
+    kurtosis = fourth_powers * blocks.count * coef.shape[1] / before**2 if before**2 else 0.0
+    return Improved(coef + step, max(float(before - (step * moments).sum()), 0.0), kurtosis)
 
 
 def solve_gram(gram: Array, moments: Array) -> Array:

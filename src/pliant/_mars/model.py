@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from pliant._data.domain import Domain
+from pliant._data.features import Features
 from pliant._families.response import Response
 from pliant._mars.evaluation import combine, differentiate, values_of
-from pliant._mars.terms import HINGES, SLOPED, Terms
+from pliant._mars.terms import HINGES, SLOPED, FactorKind, Terms
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_TERMS
 from pliant._runtime.records import Array, Caching, require, require_indices, require_numbers
@@ -22,8 +23,9 @@ _MAX_EXPONENT = 1010  # of two; a thousand such terms still add up to a double
 
 @dataclass(frozen=True)
 class MarsModel(Caching):
-    """Inputs are confined to `domain`, the terms add up to a score, and `response` follows."""
+    """Features are confined to `domain`, the terms add up to a score, and `response` follows."""
 
+    features: Features
     domain: Domain
     terms: Terms
     kept: Array  # the nodes that are terms of the model, the constant first
@@ -31,19 +33,27 @@ class MarsModel(Caching):
     response: Response
 
     @cached_property
-    def used(self) -> Array:
+    def read(self) -> Array:
+        """The features that the terms read."""
         return np.unique(self.terms.input[1:])
+
+    @property
+    def used(self) -> Array:
+        """The inputs that those are made of."""
+        return np.unique(self.features.origins[self.read])
 
     @cached_property
     def _compact(self) -> Terms:
-        """The terms, reading only the inputs that they use."""
-        return self.terms._replace(input=np.searchsorted(self.used, self.terms.input))
+        """The terms, reading only the features that they use."""
+        return self.terms._replace(input=np.searchsorted(self.read, self.terms.input))
 
     def _by_chunks(self, function: Callable[[Array], Array], x: Array) -> Array:
         def chunk(rows: slice) -> Array:
-            return function(self.domain.confine(x[:, rows], self.used))
+            return function(
+                self.domain.confined(self.features.values(x[:, rows], self.read), self.read)
+            )
 
-        cells_per_row = 1 + len(self.used) + len(self.kept) // _TERMS_PER_INPUT
+        cells_per_row = 1 + len(self.read) + len(self.kept) // _TERMS_PER_INPUT
         size = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // cells_per_row)
         if x.shape[1] <= size:
             return chunk(slice(None))
@@ -62,6 +72,10 @@ class MarsModel(Caching):
         """The sum of the terms, (scores, rows)."""
         return self._combine(self.coef, x)
 
+    def scores_at(self, values: Array) -> Array:
+        """`scores`, for values of the features that it reads, taken as they are."""
+        return combine(self._compact, self.kept, self.coef, np.ascontiguousarray(values))
+
     def scores_under(self, coefs: Array, x: Array) -> Array:
         """The scores (sets, scores, rows) for other sets of coefficients (sets, kept, scores)."""
         side_by_side = np.ascontiguousarray(np.concatenate(list(coefs), axis=1))
@@ -73,18 +87,23 @@ class MarsModel(Caching):
 
     def gradient(self, x: Array) -> Array:
         """The slopes of `predict`, (outputs, inputs, rows)."""
-        slopes = np.zeros((self.coef.shape[1], *x.shape))
-        slopes[:, self.used] = self._by_chunks(
+        slopes = self._by_chunks(
             lambda confined: differentiate(self._compact, self.kept, self.coef, confined), x
         )
-        slopes *= self.domain.responds(x)
-        return self.response.gradient(self.scores(x), slopes)
+        slopes *= self.domain.responds(self.features.values(x, self.read), self.read)
+        return self.response.gradient(self.scores(x), self.features.chain(x, self.read, slopes))
 
     def inputs_of(self, term: int) -> tuple[int, ...]:
-        return tuple(sorted(self.terms.input[self.terms.lineage(self.kept[term])].tolist()))
+        features = self.terms.input[self.terms.lineage(self.kept[term])]
+        return tuple(np.unique(self.features.origins[features]).tolist())
 
     def knots_of(self, index: int) -> Array:
-        return np.unique(self.terms.knot[self.terms.has_kind(HINGES) & (self.terms.input == index)])
+        """Where the effect of an input bends, but for its cycles."""
+        feature = self.features[index]
+        knots = np.unique(
+            self.terms.knot[self.terms.has_kind(HINGES) & (self.terms.input == index)]
+        )
+        return np.exp(knots) - feature.parameter if feature.kind == "log" else knots
 
     def contributions(self, x: Array) -> dict[tuple[int, ...], Array]:
         """`scores`, split by the set of inputs that the terms use."""
@@ -99,7 +118,26 @@ class MarsModel(Caching):
         terms, kept = self.terms.trimmed(self.kept[wanted])
         return replace(self, terms=terms, kept=kept, coef=self.coef[wanted])
 
+    def with_plain_lines(self) -> "MarsModel":
+        """With logarithms and waves that stand alone counted from zero, as they are read."""
+        if self.features.are_inputs:
+            return self
+        terms, nodes = self.terms, self.kept
+        is_plain = (terms.kind[nodes] == FactorKind.LINE) & (terms.parent[nodes] == 0)
+        is_plain &= ~np.isin(nodes, terms.parent) & ~np.isnan(self.domain.fill[terms.input[nodes]])
+        is_plain &= [self.features[j].kind in ("log", "sin", "cos") for j in terms.input[nodes]]
+        knot = terms.knot.copy()
+        change = -knot[nodes[is_plain]] @ self.coef[is_plain]
+        knot[nodes[is_plain]] = 0.0
+        return replace(self, terms=terms._replace(knot=knot)).shifted(change)
+
+    def shifted(self, change: Array) -> "MarsModel":
+        """With `change` added to its scores."""
+        return replace(self, coef=np.vstack([self.coef[0] + change, self.coef[1:]]))
+
     def check(self, level_counts: Array, outputs: int) -> None:
+        self.features.check(level_counts)
+        level_counts = self.features.level_counts(level_counts)
         self.domain.check(level_counts)
         self.terms.check(level_counts)
         self.response.check(outputs)

@@ -10,12 +10,12 @@ from pliant._data.sample import Sample
 from pliant._families.family import Family
 from pliant._holdout.cross_fit import Learner
 from pliant._mars.criteria import first_minimum, gcv
-from pliant._mars.fitting import Choice, Recipe, choose_by_loss, prepare, report_by_loss
+from pliant._mars.fitting import Choice, Draft, Recipe, choose, choose_by_loss, lay_out
 from pliant._mars.lasso import Standardised
 from pliant._mars.layout import Layout, make_block
 from pliant._mars.model import MarsModel, nonzero_terms
 from pliant._mars.reweighting import ROUGH, Objective, minimise
-from pliant._mars.selection import MarsFit, Selection
+from pliant._mars.selection import Selection
 from pliant._runtime.records import Array
 
 
@@ -26,32 +26,35 @@ class Variants:
     model: MarsModel
     coefs: Array  # (variants, terms, scores)
 
+    def scores(self, x: Array) -> Array:
+        """(variants, scores, rows)"""
+        return self.model.scores_under(self.coefs, x)
+
     def predict(self, x: Array) -> Array:
-        """(variants, outputs, rows)"""
-        return self.model.response.predict(self.model.scores_under(self.coefs, x))
+        return self.model.response.predict(self.scores(x))
 
 
 @dataclass(frozen=True)
 class NestedModels:
     """It holds no rows. Coefficients are for all the terms grown, and zero for those left out."""
 
+    recipe: Recipe
     selection: Selection
-    family: Family
+    family: Family  # as adapted
     near_fit: list[Standardised] | None = None
     """For a reweighted family: the quadratic that matches its loss near the plain MARS fit."""
 
     @classmethod
     def grow(cls, blocks: Rows, layout: Layout, recipe: Recipe) -> "NestedModels":
         if not recipe.family.reweighted:
-            return cls(Selection(blocks, layout, recipe.growth, recipe.criterion), recipe.family)
+            return cls(recipe, choose(blocks, layout, recipe).selection, recipe.family)
         choice, kept_coef, family = choose_by_loss(blocks, layout, recipe, ROUGH)
         selection = choice.selection
         objective = Objective.of(blocks, family, selection.design(np.arange(selection.basis.size)))
         coef = np.zeros_like(objective.constant)
         coef[choice.kept] = kept_coef
-        return cls(
-            selection, family, objective.near(coef).as_regressions(objective.null_deviance())
-        )
+        near_fit = objective.near(coef).as_regressions(objective.null_deviance())
+        return cls(recipe, selection, family, near_fit)
 
     @property
     def size(self) -> int:
@@ -87,22 +90,20 @@ class NestedModels:
         size, rss = len(nonzero_terms(coef)), self.selection.rss(coef)
         return float(self.selection.score(np.array([size]), np.array([rss]))[0])
 
-    def finish(self, kept: Array, alpha: float, samples: Rows) -> MarsFit:
-        """The fit of one model to `samples`, the rows that these were grown on."""
-        selection, coef = self.selection, self.coefficients(kept, alpha)
-        if not self.family.reweighted:
-            kept = nonzero_terms(coef)
-            model = self.model(coef).trimmed()
-            return selection.report(model, kept, coef[kept], selection.rss(coef))
-
+    def draft(self, kept: Array, alpha: float, samples: Rows) -> Draft:
+        """One of the models, fitted in full to `samples`, the rows that these were grown on."""
+        selection, family = self.selection, self.family
         blocks = samples.derive(make_block, selection.layout)
-        objective = Objective.of(blocks, self.family, selection.design(kept))
-        coef, objective = minimise(objective, coef[kept], alpha=alpha)
+        coef = self.coefficients(kept, alpha)[kept]
+        if family.reweighted:
+            objective = Objective.of(blocks, family, selection.design(kept))
+            coef, objective = minimise(objective, coef, alpha=alpha)
+            family = objective.family
         kept, coef = kept[nonzero_terms(coef)], coef[nonzero_terms(coef)]
         working = self._working.coefficients(kept, alpha)
         design, rss = selection.design(kept), selection.rss(working)
         choice = Choice(selection, kept, design, working[kept], rss)
-        return report_by_loss(choice, coef, blocks, objective.family)
+        return Draft(self.recipe, selection.layout, blocks, choice, coef, family)
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,9 @@ class NestedLearner(Learner[Sample | Rows, dict[int, NestedModels]]):
     degrees: tuple[int, ...]
 
     def fit(self, training: Sample | Rows) -> dict[int, NestedModels]:
-        layout, blocks = prepare(as_rows(training), self.level_counts, self.recipe)
+        samples = as_rows(training)
+        layout = lay_out(samples, self.level_counts, self.recipe)
+        blocks = samples.derive(make_block, layout)
 
         def grow(degree: int) -> NestedModels:
             growth = replace(self.recipe.growth, max_degree=degree)

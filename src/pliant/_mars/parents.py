@@ -7,7 +7,7 @@ import numpy as np
 
 from pliant._mars import candidates, subsets
 from pliant._mars.basis import EXACT_FIT, NODES_PER_STEP, GrowingFit
-from pliant._mars.candidates import TIE, Candidates, Offers
+from pliant._mars.candidates import NEVER, TIE, Candidates, Offers
 from pliant._mars.grid import Grid
 from pliant._mars.growth import Rules
 from pliant._mars.sums import UP_TO, NodeSums
@@ -56,17 +56,19 @@ class Parents:
         end_span = self.rules.end_span(interaction=bool(node))
         counts = sums.own[UP_TO, grid.slots_of(0)]
         active_rows = counts.sum() if grid.is_text[0] else counts[0] + counts[-1]
-        if node and active_rows < end_span:
+        least_span = self.rules.least_end_span(end_span)
+        if node and active_rows < min(end_span, 2 * least_span):
             return
         cholesky, size = self.fit.cholesky, self.fit.size
         candidates.open_parent(
-            self.table, grid, cholesky, size, parent, sums.by_slot, sums.own, end_span
+            self.table, grid, cholesky, size, parent, sums.by_slot, sums.own, end_span, least_span
         )
         for column in growth.linear:
-            self.table.allowed[parent, grid.slots_of(column)][:-1] = False
+            self.table.allowed[parent, grid.slots_of(column)][:-1] = NEVER
         self.usable[parent] = self.rules.distinct
         if node:
-            self.usable[parent, [*inputs, *growth.solitary]] = False
+            shunned = [second for first, second in growth.apart if first in inputs]
+            self.usable[parent, [*inputs, *growth.solitary, *shunned]] = False
             self.usable[parent] &= self.rules.levels <= max(
                 _FEW_LEVELS, active_rows / _ROWS_PER_LEVEL
             )
@@ -90,7 +92,9 @@ class Parents:
         fit, table, grid, offers = self.fit, self.table, self.grid, self.offers
         # A term must pay what GCV will charge for it, so a line wins unless its hinge is better.
         charge = fit.noise * (2.0 + self.rules.penalty)
-        candidates.offer_knots(table, grid, usable, fit.max_terms - fit.size, charge, TIE, offers)
+        candidates.offer_knots(
+            table, grid, usable, fit.max_terms - fit.size, charge, TIE, fit.clear_gain, offers
+        )
         if self.rules.has_text:
             subsets.offer_subsets(
                 table, grid, usable, fit.size, self.subset_spans, fit.noise, charge, offers

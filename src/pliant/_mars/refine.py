@@ -12,7 +12,16 @@ import numpy as np
 
 from pliant._data.rows import Rows
 from pliant._mars.basis import NODES_PER_STEP, GrowingFit
-from pliant._mars.candidates import Candidates, Cholesky, Offers, offer_knots, open_parent
+from pliant._mars.candidates import (
+    FREELY,
+    IF_CLEAR,
+    NEVER,
+    Candidates,
+    Cholesky,
+    Offers,
+    offer_knots,
+    open_parent,
+)
 from pliant._mars.grid import Block, Grid, find_slots
 from pliant._mars.knots import distinct
 from pliant._mars.sums import OWN_SUMS, UP_TO, add_rows_below, sum_node
@@ -51,16 +60,20 @@ class Knot(NamedTuple):
     def slots(self) -> slice:
         return self.grid.slots_of(self.run)
 
-    def forbid_near(self, ranks: list[float], min_span: int) -> None:
-        """Forbid the input's knots within `min_span` rows of those that have `ranks` rows below."""
+    def forbid_near(self, ranks: list[float], spacing: "Spacing") -> None:
+        """Keep the input's knots apart from those that have `ranks` rows below."""
+        allowed = self.table.allowed[self.parent, self.slots][:-1]
         for rank in ranks:
-            apart = np.abs(self.table.own[self.parent, UP_TO, self.slots] - rank)
-            self.table.allowed[self.parent, self.slots][:-1] &= apart[:-1] >= min_span
+            apart = np.abs(self.table.own[self.parent, UP_TO, self.slots][:-1] - rank)
+            allowed[(apart < spacing.min_span) & (allowed == FREELY)] = IF_CLEAR
+            allowed[apart < spacing.least_min_span] = NEVER
 
 
 class Spacing(NamedTuple):
     end_span: int
+    least_end_span: int
     min_span: int
+    least_min_span: int
     taken: list[float]  # the ranks of earlier knots of the same parent and input
 
 
@@ -112,11 +125,13 @@ def _zoom(
     _add_outside_rows(sums, own, grid, knot, fit.cholesky, fit.size)
 
     table, offers = Candidates.empty(1, fit.size, fit.outputs, len(grid.knots)), Offers.empty(1, 1)
-    open_parent(table, grid, fit.cholesky, fit.size, 0, sums, own, spacing.end_span)
+    open_parent(
+        table, grid, fit.cholesky, fit.size, 0, sums, own, spacing.end_span, spacing.least_end_span
+    )
     low, high = 1, len(run) - 2  # the slots of the neighbours, which have lost already
-    table.allowed[0, low] = table.allowed[0, high] = False
-    Knot(table, grid, 0, 0, 0).forbid_near(spacing.taken, spacing.min_span)
-    offer_knots(table, grid, _ONLY_PAIR, NODES_PER_STEP, 0.0, 0.0, offers)
+    table.allowed[0, low] = table.allowed[0, high] = NEVER
+    Knot(table, grid, 0, 0, 0).forbid_near(spacing.taken, spacing)
+    offer_knots(table, grid, _ONLY_PAIR, NODES_PER_STEP, 0.0, 0.0, fit.clear_gain, offers)
     slot, gain = int(offers.slot[0, 0]), offers.gain[0, 0]
     return (Knot(table, grid, 0, 0, slot), gain) if gain > 0.0 and low < slot < high else None
 

@@ -1,19 +1,26 @@
 """From rows to a pruned set of terms, and what is known about that choice."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from pliant._data.rows import Rows
 from pliant._mars.basis import Basis
-from pliant._mars.criteria import CRITERIA, criterion_values, first_minimum, gcv
-from pliant._mars.forward import grow
-from pliant._mars.growth import Growth
+from pliant._mars.criteria import CRITERIA, best_stop, cliffs, criterion_values, first_minimum
 from pliant._mars.layout import Layout
 from pliant._mars.least_squares import Design, solve_gram
 from pliant._mars.model import MarsModel
 from pliant._mars.prune import Path, prune
 from pliant._runtime.records import Array, require, require_arrays, require_numbers
+
+
+@dataclass(frozen=True)
+class Alteration:
+    """Training rows that were not taken as they are, because of one input."""
+
+    input: int
+    reason: Literal["filled", "noisy", "slip"]
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -29,24 +36,53 @@ class MarsFit:
     grsq: float  # minus infinity if the model has more parameters than rows
     criterion: str
     path: Array  # the criterion of the best model of each size
+    line_share: float = 0.0  # of shrunken lines, in a mixture with the pruned terms
+    alterations: tuple[Alteration, ...] = ()
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
         require_numbers("importances", level_counts.shape, self.importances)
-        require(self.criterion in CRITERIA and len(self.model.kept) <= self.grown, "statistics")
+        require(
+            self.criterion in CRITERIA and self.grown > 0 and 0 <= self.line_share <= 1,
+            "statistics",
+        )
+        require(
+            all(0 <= change.input < len(level_counts) for change in self.alterations), "statistics"
+        )
         require_arrays("statistics", np.float64, (self.grown,), self.path)
 
 
 class Selection:
-    """A forward and a backward pass."""
+    """The backward pass over a basis, and the criterion of each size."""
 
     def __init__(
-        self, blocks: Rows, layout: Layout, growth: Growth, criterion: str = "gcv"
+        self, basis: Basis, layout: Layout, criterion: str = "gcv", noise: Array | None = None
     ) -> None:
-        self.layout, self.criterion = layout, criterion
-        self.basis: Basis = grow(blocks, layout, growth)
-        self.path: Path = prune(self.basis)
-        self.scores = self.score(np.arange(1, self.basis.size + 1), self.path.rss)
+        self.basis, self.layout, self.criterion = basis, layout, criterion
+        self.path, self.scores = self._pruned(noise, 1)
+        stop = best_stop(basis, noise) if basis.by_evidence and criterion == "gcv" else 1
+        if 1 < stop < basis.size:
+            # Late, idle terms can stand in for a true one, which is then the first to be dropped.
+            path, scores = self._pruned(noise, stop)
+            another_knot = np.exp(2 * basis.penalty / basis.rows)  # what standing in costs
+            if scores.min() < self.scores.min() * another_knot:
+                self.path, self.scores = path, scores
+
+    def _pruned(self, noise: Array | None, sheltered: int) -> tuple[Path, Array]:
+        basis = self.basis
+        path = prune(basis, noise, sheltered)
+        scores = criterion_values(
+            self.criterion, basis, path, np.arange(1, basis.size + 1), path.rss
+        )
+        if basis.by_evidence and self.criterion == "gcv":
+            scores *= cliffs(path, basis.rows)
+        return path, scores
+
+    def expected_error(self, size: int, rss: float | None = None) -> float:
+        """The sum of squares on as many new rows, by GCV, of the best model of a size."""
+        sums = self.path.rss[size - 1 : size] if rss is None else np.array([rss])
+        value = criterion_values("gcv", self.basis, self.path, np.array([size]), sums)
+        return float(value[0]) * self.basis.rows
 
     def score(self, sizes: Array, rss: Array) -> Array:
         return criterion_values(self.criterion, self.basis, self.path, sizes, rss)
@@ -72,12 +108,13 @@ class Selection:
 
     def importances(self, kept: Array, coef: Array) -> Array:
         """Each input's share of the rise in RSS on dropping its terms and refitting the rest."""
-        terms, rises = self.basis.terms, np.zeros(len(self.layout.input_unit))
+        terms, rises = self.basis.terms, np.zeros(self.layout.plan.features.inputs)
+        origins = self.layout.plan.features.origins
         inverse = solve_gram(self.gram(kept), np.eye(len(kept)))
         users: dict[int, list[int]] = {}  # the terms that use each input
         for place, node in enumerate(self.basis.nodes[kept]):
-            for above in terms.lineage(node):
-                users.setdefault(terms.input[above], []).append(place)
+            for column in set(origins[terms.input[terms.lineage(node)]].tolist()):
+                users.setdefault(column, []).append(place)
         for column, places in users.items():
             part = coef[places]
             wald = (part * solve_gram(inverse[places][:, places], part)).sum()
@@ -87,9 +124,6 @@ class Selection:
     def report(self, model: MarsModel, kept: Array, coef: Array, rss: float) -> MarsFit:
         """The record of `model`, made of the `kept` terms with scaled coefficients `coef`."""
         basis, null_rss = self.basis, self.path.rss[0]
-        costs = np.array([basis.search_costs[kept].sum(), 0.0])
-        sizes = np.array([len(kept), 1])
-        scores = gcv(np.array([rss, null_rss]), sizes, costs, basis.rows, basis.penalty)
         varies = null_rss > 0 and basis.rows > 1
         path = self.scores
         if self.criterion == "gcv" and varies:
@@ -101,7 +135,9 @@ class Selection:
             grown=basis.size,
             stop_reason=basis.stop_reason,
             r2=float(1 - rss / null_rss) if varies else 0.0,
-            grsq=float(1 - scores[0] / scores[1]) if varies else 0.0,
+            grsq=1 - self.expected_error(len(kept), rss) / self.expected_error(1)
+            if varies
+            else 0.0,
             criterion=self.criterion,
             path=path,
         )

@@ -13,7 +13,9 @@ import numpy as np
 
 from pliant._blend.part import Part
 from pliant._blend.parts import PARTS
-from pliant._runtime.records import require
+from pliant._data.sample import Sample
+from pliant._runtime.limits import MAX_MODEL_BYTES
+from pliant._runtime.records import require, require_arrays, require_indices
 
 _NOT_IN_JSON = ("inf", "-inf", "nan")
 
@@ -25,7 +27,35 @@ def _field_names(kind: Any) -> list[str] | None:
     return list(kind._fields) if hasattr(kind, "_fields") else None
 
 
+def _describe_sample(sample: Sample) -> dict[str, Any]:
+    """Without the columns that hold only zeros."""
+    columns = np.flatnonzero((sample.x != 0).any(axis=1))
+    x = sample.x if len(columns) == len(sample.x) else sample.x[columns]
+    return {
+        "inputs": len(sample.x),
+        "columns": columns,
+        "x": x,
+        "y": sample.y,
+        "weight": sample.weight,
+    }
+
+
+def _rebuild_sample(document: dict[str, Any]) -> Sample:
+    columns, stored, y, weight = (
+        rebuild(np.ndarray, document[key]) for key in ("columns", "x", "y", "weight")
+    )
+    inputs = msgspec.convert(document["inputs"], int)
+    require(0 < inputs * weight.nbytes <= MAX_MODEL_BYTES, "inputs")
+    require_indices("inputs", columns, inputs)
+    require_arrays("inputs", np.float64, (len(columns), weight.size), stored)
+    x = np.zeros((inputs, weight.size))
+    x[columns] = stored
+    return Sample(x, y, weight)
+
+
 def describe(value: Any) -> Any:
+    if isinstance(value, Sample):
+        return _describe_sample(value)
     if (names := _field_names(type(value))) is not None:
         described = {name: describe(getattr(value, name)) for name in names}
         return {"name": value.name, **described} if isinstance(value, Part) else described
@@ -39,6 +69,8 @@ def describe(value: Any) -> Any:
 def rebuild(kind: Any, document: Any) -> Any:
     """The value of type `kind` that `document` describes. An absent field takes its default."""
     origin, arguments = get_origin(kind), get_args(kind)
+    if kind is Sample:
+        return _rebuild_sample(document)
     if kind is Part:
         document = dict(document)
         name = document.pop("name")

@@ -3,7 +3,7 @@
 import os
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Literal
@@ -19,6 +19,7 @@ from pliant._runtime.records import require
 from pliant._storage import version_1
 from pliant._storage.archive import read_json, with_arrays, write_archive
 from pliant._storage.document import describe, rebuild
+from pliant._storage.minimal import minimal
 
 FORMAT_VERSION = 2
 _MIGRATIONS = {1: version_1.upgrade}  # each takes a document of that version to the next
@@ -27,12 +28,23 @@ _DAMAGE = (
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
 
-Parameter = bool | int | float | str | tuple[str | int, ...] | None
+
+class _Mapping(msgspec.Struct):
+    """As pairs, since JSON would turn the position of an input into a name."""
+
+    pairs: list[tuple[str | int, float]]
+
+
+Parameter = bool | int | float | str | tuple[str | int, ...] | _Mapping | None
 
 
 class _Header(msgspec.Struct):
     format: Literal["pliant"]
     version: int
+
+
+def _plain_input(item: Any) -> str | int:
+    return str(item) if isinstance(item, str) else int(item)
 
 
 def _plain_parameter(name: str, value: Any, model: Any) -> Parameter:
@@ -42,15 +54,18 @@ def _plain_parameter(name: str, value: Any, model: Any) -> Parameter:
         return model.state.fit.search.fold_scores.shape[1]
     if isinstance(value, str | Real):
         return value  # type: ignore[return-value]
+    if isinstance(value, Mapping):
+        return _Mapping([(_plain_input(key), float(item)) for key, item in value.items()])
     if isinstance(value, Collection):
-        return tuple(str(item) if isinstance(item, str) else int(item) for item in value)
+        return tuple(map(_plain_input, value))
     return None
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted pliant estimator to `path`, atomically.
 
-    Files of local, mesh and automatic models contain the training rows. Work that their fit put
+    Files of local, mesh and automatic models contain the training rows, in the columns that they
+    use. Work that their fit put
     off is done first, so the file is the same whatever has been asked of the model.
     """
     name = type(model).__name__
@@ -61,7 +76,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "format": "pliant",
         "version": FORMAT_VERSION,
         "estimator": name,
-        "state": describe(model.finished_state()),
+        "state": describe(minimal(model.finished_state())),
         "settings": {key: _plain_parameter(key, value, model) for key, value in parameters.items()},
     }
     with replacing(path) as stream:
@@ -93,6 +108,9 @@ def _restore(document: dict[str, Any], version: int) -> Estimator:
     kind = estimator_class(document["estimator"])
     state = rebuild(State[kind.fit_type], document["state"])  # type: ignore[name-defined]
     state.check()
-    model = kind(**msgspec.convert(document["settings"], dict[str, Parameter]))
+    parameters = msgspec.convert(document["settings"], dict[str, Parameter])
+    model = kind(
+        **{k: dict(v.pairs) if isinstance(v, _Mapping) else v for k, v in parameters.items()}
+    )
     threads.count_for(model.n_jobs)  # the one setting that a fitted model reads
     return model._adopt(state)

@@ -27,6 +27,7 @@ def _mars_model(old: Record) -> Record:
         limits = np.vstack([limits[:1], limits])
     lower, upper = np.hsplit(limits, 2)
     return {
+        "features": {"inputs": len(old["domain"]["fill"])},
         "domain": old["domain"],
         "terms": terms,
         "kept": old["kept"],
@@ -63,6 +64,14 @@ def _descent_fit(old: Record, settings: Record) -> Record:
     }
 
 
+def _sample(old: Record) -> Record:
+    return old | {"inputs": len(old["x"]), "columns": np.arange(len(old["x"]))}
+
+
+def _space(old: Record) -> Record:
+    return old | {"sample": _sample(old["sample"])}
+
+
 def _fixed(setting: Any) -> Any:
     return None if setting == "auto" else setting
 
@@ -75,7 +84,7 @@ def _fuzzy_fit(old: Record, settings: Record) -> Record:
     search = _named("neighbours power softening alpha rmse", old["search"].T)
     names = "degree", "fuzziness", "shape", "softening", "alpha", "scaling"
     return {
-        "model": {"space": model["space"], "weighting": weighting},
+        "model": {"space": _space(model["space"]), "weighting": weighting},
         "settings": {
             "neighbours": _fixed(settings["n_neighbors"]),
             **{name: _fixed(settings[name]) for name in names},
@@ -87,7 +96,7 @@ def _fuzzy_fit(old: Record, settings: Record) -> Record:
 def _mesh_fit(old: Record, settings: Record) -> Record:
     model, search = old["model"], _named("complexity full restricted", old["search"].T)
     return {
-        "model": model,
+        "model": model | {"space": _space(model["space"])},
         "settings": {
             "complexity": None if len(old["search"]) else model["complexity"],
             "kernel": model["kernel"],
@@ -129,7 +138,7 @@ def _auto_fit(old: Record, settings: Record) -> Record:
     response = {"link_name": "identity", "lower": low - margin, "upper": high + margin}
     rows, folds = old["held_rows"], old["held_folds"]
     return {
-        "model": {"sample": blend["sample"], "entries": entries, "response": response},
+        "model": {"sample": _sample(blend["sample"]), "entries": entries, "response": response},
         "rmse": blend_error,
         "test_rows": [rows[folds == fold] for fold in np.unique(folds)],
         "formula": formula and formula | {"fit": _mars_fit(formula["fit"], settings)},

@@ -1,0 +1,20 @@
+"""Far codes, such as -9999, as levels of their own."""
+
+from pliant._data.features import Feature, Features
+from pliant._data.traits import Traits
+
+
+def with_codes(features: Features, traits: list[Traits | None]) -> Features:
+    """Far codes are read as gaps. An indicator tells them from real gaps, and from each other."""
+    for index, column in enumerate(traits[: features.inputs]):
+        if column and column.codes and features[index].is_plain:
+            (low, high), codes = column.uncoded, column.codes
+            # Half-way to the nearest code, so that a trend may still continue.
+            least = max(((low + code) / 2 for code in codes if code < low), default=-float("inf"))
+            greatest = min(
+                ((high + code) / 2 for code in codes if code > high), default=float("inf")
+            )
+            features = features.changing(Feature(index, least=least, greatest=greatest))
+            told_apart = codes if column.gaps else codes[1:]
+            features = features.adding(*(Feature(index, "equal", code) for code in told_apart))
+    return features

@@ -1,0 +1,78 @@
+"""What a sorted column says about how it should be read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pliant._data.domain import FEW_GAPS, WILD_INPUT_JUMP, Profile, tame_range
+from pliant._runtime.records import Array
+
+_CODE_DISTANCE = 10.0  # ranges of the other values; nearer, a hinge copes with a code by itself
+_MOST_CODES = 3  # at either end; surveys have a few, such as -7, -8 and -9
+_LEAST_VALUES = 5  # that are not codes. With fewer, the column is a list of settings
+_TAIL = 0.025  # far enough out to show a tail, and not yet set by single rows
+
+
+class Traits(NamedTuple):
+    least: float
+    greatest: float
+    tame: tuple[float, float]  # the range without wild values
+    bulk: tuple[float, float]  # the range without its thin tails
+    gaps: int
+    skew: float  # the length of the upper tail over that of the lower
+    codes: tuple[float, ...]  # far values that repeat, such as -9999
+    uncoded: tuple[float, float]  # the range of the others
+
+
+def _end_runs(ordered: Array) -> list[int]:
+    """Where the first few runs of a repeated value end, starting with 0 for none."""
+    ends = [0]
+    while len(ends) <= _MOST_CODES and ends[-1] + 1 < len(ordered):
+        value = ordered[ends[-1]]
+        if ordered[ends[-1] + 1] != value:
+            break
+        ends.append(ends[-1] + int((ordered[ends[-1] :] == value).sum()))
+    return ends
+
+
+def _without_codes(ordered: Array) -> slice:
+    """The fewest values that are left when far, repeated ones are taken from the ends."""
+    count = len(ordered)
+    best = slice(0, count)
+    for first in _end_runs(ordered):
+        for cut in _end_runs(ordered[::-1]):
+            stop = count - cut
+            if first + cut < FEW_GAPS or not _LEAST_VALUES <= stop - first < best.stop - best.start:
+                continue
+            far = _CODE_DISTANCE * (ordered[stop - 1] - ordered[first])
+            low_is_far = first == 0 or ordered[first] - ordered[first - 1] > far
+            high_is_far = cut == 0 or ordered[stop] - ordered[stop - 1] > far
+            if low_is_far and high_is_far and len(np.unique(ordered[first:stop])) >= _LEAST_VALUES:
+                best = slice(first, stop)
+    return best
+
+
+def traits_of(profile: Profile) -> Traits:
+    ordered = profile.ordered if len(profile.ordered) else np.zeros(1)
+    count, least, greatest = len(ordered), ordered[0], ordered[-1]
+    tail, median = int(count * _TAIL), ordered[count // 2]
+    lower_tail, upper_tail = median - ordered[tail], ordered[count - 1 - tail] - median
+    skew = upper_tail / lower_tail if lower_tail else np.inf if upper_tail else 1.0
+
+    codes: tuple[float, ...] = ()
+    uncoded = least, greatest
+    if count > _LEAST_VALUES and (ordered[1] == least or ordered[-2] == greatest):
+        kept = _without_codes(ordered)
+        codes = tuple(np.unique(np.append(ordered[: kept.start], ordered[kept.stop :])).tolist())
+        uncoded = ordered[kept.start], ordered[kept.stop - 1]
+    tame = tame_range(ordered, WILD_INPUT_JUMP)
+    return Traits(
+        least,
+        greatest,
+        tame,
+        (ordered[tail], ordered[count - 1 - tail]),
+        profile.gaps,
+        skew,
+        codes,
+        uncoded,
+    )

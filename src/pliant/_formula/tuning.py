@@ -1,0 +1,114 @@
+"""CD-MARS: the size, the degree and the lasso's strength, by cross-validation or a criterion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pliant._data.rows import Rows
+from pliant._data.sample import Sample
+from pliant._formula.clear_cut import is_clear_cut
+from pliant._formula.descent import Descent, Judge, Search, Setting, Trial
+from pliant._formula.learner import FormulaLearner
+from pliant._formula.validation import ByDegree, CrossValidation
+from pliant._holdout.cross_fit import cross_fit
+from pliant._holdout.splits import Split
+from pliant._mars.finishing import finish
+from pliant._mars.fitting import Draft
+from pliant._mars.model import MarsModel
+from pliant._mars.nested import NestedLearner
+from pliant._mars.selection import MarsFit
+
+FOLDS = 10  # as in the paper
+# From no shrinkage to a strength that leaves only the main effects, by doubling where it matters.
+_ALPHAS = (0.0, 1e-4, 3e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016, 0.032, 0.064)
+_SIZE_STEP = 1.25  # the error is flat near its least, so finer steps would only chase noise
+_START_DEGREE = 2  # in the middle, like the starting alpha
+
+
+@dataclass(frozen=True)
+class Tuned:
+    fit: MarsFit
+    search: Search
+    fold_models: list[MarsModel]
+    """For each split, the model at the setting that the other splits prefer."""
+
+
+def _sizes(largest: int) -> list[int]:
+    sizes = [1]
+    while sizes[-1] < largest:
+        sizes.append(min(largest, max(sizes[-1] + 1, round(sizes[-1] * _SIZE_STEP))))
+    return sizes
+
+
+class Tuner:
+    """A plain formula comes first. It settles how the table is read, and perhaps all the rest."""
+
+    def __init__(self, samples: Rows, plain: FormulaLearner, alpha: float | None) -> None:
+        self.samples, self.loss, self.alpha = samples, plain.recipe.family, alpha
+        self.asked = recipe = plain.recipe
+        self.settled: Draft | None = None
+        if not recipe.growth.classic or plain.link == "log":
+            draft = plain.best_draft(samples)
+            recipe = draft.recipe
+            if not recipe.growth.classic and is_clear_cut(draft):
+                self.settled = draft
+        features = len(recipe.plan.features) if recipe.plan else len(plain.level_counts)
+        degrees = tuple(range(1, min(recipe.growth.max_degree, features) + 1))
+        # Each fold may grow as many terms as the fit to all the rows will.
+        growth = replace(recipe.growth, max_terms=recipe.growth.terms_for(samples.count))
+        self.learner = NestedLearner(
+            replace(recipe, growth=growth),
+            plain.level_counts,
+            degrees[-1:] if self.settled else degrees,
+        )
+
+    def _descend(
+        self, judge: Judge, measure: str, grown: list[ByDegree]
+    ) -> tuple[Search, dict[Setting, Trial]]:
+        degrees, max_kept = self.learner.degrees, self.learner.recipe.max_kept
+        largest = max(nested.size for models in grown for nested in models.values())
+        choices: dict[str, Sequence[Any]] = {
+            "alpha": _ALPHAS,
+            "degree": degrees,
+            "terms": _sizes(min(largest, max_kept or largest)),
+        }
+        if self.settled:
+            choices |= {"alpha": [0.0], "terms": [len(self.settled.choice.kept)]}
+        if self.alpha is not None:
+            choices["alpha"] = [self.alpha]
+        start = Setting(
+            alpha=choices["alpha"][len(choices["alpha"]) // 2],
+            degree=_START_DEGREE if _START_DEGREE in degrees else degrees[-1],
+            terms=choices["terms"][-1],
+        )
+        descent = Descent(choices, judge)
+        return descent.run(start, measure), descent.trials
+
+    def _draft(self, models: ByDegree, setting: Setting) -> Draft:
+        nested = models[setting.degree]
+        draft = nested.draft(nested.kept(setting.terms), setting.alpha, self.samples)
+        growth = replace(draft.recipe.growth, max_terms=self.asked.growth.max_terms)
+        return replace(draft, recipe=replace(draft.recipe, growth=growth))
+
+    def by_criterion(self) -> Tuned:
+        models = self.learner.fit(self.samples)
+
+        def judge(settings: list[Setting]) -> list[Trial]:
+            return [
+                Trial(models[degree].criterion(models[degree].kept(terms), alpha))
+                for alpha, degree, terms in settings
+            ]
+
+        search, _ = self._descend(judge, self.asked.criterion, [models])
+        return Tuned(finish(self._draft(models, search.chosen), self.samples), search, [])
+
+    def by_splits(self, splits: Sequence[Split[Sample | Rows]]) -> Tuned:
+        judge = CrossValidation(
+            cross_fit(self.learner, splits, "Cross-validating terms"), self.loss
+        )
+        measure = "root_deviance" if self.loss.reweighted else "rmse"
+        search, trials = self._descend(judge, measure, judge.folds.models)
+        models = replace(self.learner, degrees=(search.chosen.degree,)).fit(self.samples)
+        draft, fold_models = self._draft(models, search.chosen), judge.fold_models(trials)
+        error = None if self.settled else judge.error_of(fold_models, draft)
+        return Tuned(finish(draft, self.samples, error), search, fold_models)

@@ -1,0 +1,138 @@
+"""From a draft to a fit: shrinkage, the mean under a log scale, the bounds and the record."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pliant._data.rows import Rows, as_rows
+from pliant._data.sample import Sample
+from pliant._families.family import Family
+from pliant._holdout.cross_fit import Learner
+from pliant._mars.fitting import Draft, Recipe, lay_out, make_draft
+from pliant._mars.layout import Layout, make_block
+from pliant._mars.least_squares import improve
+from pliant._mars.model import MarsModel
+from pliant._mars.plan import Plan, apply_plan
+from pliant._mars.reach import with_reach
+from pliant._mars.selection import Alteration, MarsFit
+from pliant._mars.shrinking import Estimate, mix_in_lines, spread_by_feature
+from pliant._runtime.limits import MAX_TERMS
+from pliant._runtime.records import Array
+
+_MOST_LOG_RATIO = 300.0  # so that the ratios of any number of rows add up to a double
+
+
+def _ratio_sums(sample: Sample, model: MarsModel, plan: Plan) -> list[Array]:
+    planned = apply_plan(sample, replace(plan, weight_power=1.0))
+    ratios = np.exp(np.minimum(planned.y - model.scores(sample.x), _MOST_LOG_RATIO))
+    return [(ratios * planned.weight).sum(axis=1), planned.weight.sum()]
+
+
+def _missing_shift(model: MarsModel, samples: Rows, draft: Draft) -> Array:
+    """What the scores of a fit to logarithms lack to predict means (Duan 1983).
+
+    A robust loss has no use for the mean, which its outliers would set.
+    """
+    if draft.family.reweighted:
+        return np.zeros(1)
+    ratios, weight = samples.total(_ratio_sums, model, draft.layout.plan)
+    return np.log(ratios / weight)
+
+
+def with_log_shift(draft: Draft, samples: Rows) -> Draft:
+    """With a plan under which it predicts means."""
+    plan = draft.layout.plan
+    if not plan.log_target:
+        return draft
+    shift = plan.log_shift + _missing_shift(draft.model, samples, draft)
+    plan = replace(plan, log_shift=tuple(shift.tolist()))
+    return replace(
+        draft, recipe=replace(draft.recipe, plan=plan), layout=replace(draft.layout, plan=plan)
+    )
+
+
+def _fit_sums(sample: Sample, model: MarsModel, family: Family, layout: Layout) -> list[Array]:
+    """In a unit near the target's size, and about a value near its middle."""
+    low, high = layout.target_range
+    middle, unit = (low + high) / 2, np.where(high > low, high - low, 1.0)
+    observed = family.observed(sample.y)
+    departures, residuals = (observed - middle) / unit, (observed - model.predict(sample.x)) / unit
+    parts = departures, departures**2, residuals**2
+    return [sample.weight.sum(), *((part * sample.weight).sum(axis=1) for part in parts)]
+
+
+def _r_squared(model: MarsModel, samples: Rows, draft: Draft) -> float:
+    weight, sums, squares, rss = samples.total(_fit_sums, model, draft.family, draft.layout)
+    total = (squares - sums**2 / weight).sum()
+    return float(1 - rss.sum() / total) if total > 0 else 0.0
+
+
+def _doubted_rows(sample: Sample, plan: Plan) -> Array:
+    values = plan.features.values(sample.x)
+    return np.array([np.count_nonzero(doubt.rows(values)) for doubt in plan.doubts])
+
+
+def _alterations(model: MarsModel, samples: Rows, layout: Layout) -> tuple[Alteration, ...]:
+    plan, found = layout.plan, []
+    for index in model.read.tolist():
+        column, origin = layout.traits[index], plan.features[index].input
+        if column and column.gaps and not np.isnan(model.domain.fill[index]):
+            found.append(Alteration(origin, "filled", column.gaps))
+    if plan.doubts:
+        for doubt, rows in zip(
+            plan.doubts, samples.total(_doubted_rows, plan).tolist(), strict=True
+        ):
+            origin = plan.features[doubt.feature].input
+            found.append(Alteration(origin, "noisy" if doubt.gaps else "slip", rows))
+    return tuple(dict.fromkeys(found))
+
+
+def _with_full_weights(draft: Draft, samples: Rows) -> Draft:
+    """Terms that were chosen under tempered weights, fitted under the user's own."""
+    layout = replace(draft.layout, plan=replace(draft.layout.plan, weight_power=1.0))
+    coef = improve(samples.view(make_block, layout), draft.design, draft.coef).coef
+    return replace(draft, coef=coef)
+
+
+def _shrunk(draft: Draft, error: float) -> Estimate | None:
+    recipe = draft.recipe
+    if recipe.growth.classic or recipe.family.reweighted or draft.layout.plan.weight_power != 1:
+        return None
+    most = min(recipe.growth.max_terms or MAX_TERMS, recipe.max_kept or MAX_TERMS)
+    return mix_in_lines(Estimate(draft.design, draft.coef, error), draft.blocks, draft.layout, most)
+
+
+def finish(draft: Draft, samples: Rows, error: float | None = None) -> MarsFit:
+    """`error` is as `Choice.error`, if something better is known."""
+    if draft.layout.plan.weight_power != 1:
+        draft = _with_full_weights(draft, samples)
+    layout, choice, recipe, plan = draft.layout, draft.choice, draft.recipe, draft.layout.plan
+    shrunk = _shrunk(draft, choice.error if error is None else error)
+    model = layout.model(*shrunk.design, shrunk.coef) if shrunk else draft.model
+    if plan.log_target:
+        model = model.shifted(_missing_shift(model, samples, draft))
+    if recipe.bounded and not recipe.growth.classic:
+        model = with_reach(model, layout, draft.unexplained)
+    model = model.with_plain_lines()
+
+    fit = choice.selection.report(model, choice.kept, choice.coef, choice.rss)
+    if shrunk:
+        spreads = spread_by_feature(shrunk, draft.blocks, len(plan.features))
+        shares = np.bincount(plan.features.origins, spreads) / (spreads.sum() or 1.0)
+        fit = replace(fit, importances=shares, line_share=shrunk.line_share)
+    if shrunk or plan.changes_rows or recipe.family.reweighted:
+        fit = replace(fit, r2=_r_squared(model, samples, draft))
+    return replace(fit, alterations=_alterations(model, samples, layout))
+
+
+@dataclass(frozen=True)
+class MarsLearner(Learner[Sample | Rows, MarsFit]):
+    """One fit, to the table as its recipe reads it."""
+
+    recipe: Recipe
+    level_counts: Array
+
+    def fit(self, training: Sample | Rows) -> MarsFit:
+        samples = as_rows(training)
+        layout = lay_out(samples, self.level_counts, self.recipe)
+        return finish(make_draft(samples, layout, self.recipe), samples)
