@@ -1,4 +1,4 @@
-"""Error, fit time and interval coverage on the suite.
+"""Error, fit time and interval coverage on the wide suite.
 
 Name the models to run: mars, cd-mars, local, mesh, auto. With --intervals, 90% intervals are scored
 too; with --catboost, CatBoost's default fit is timed on each table's first fold.
@@ -7,6 +7,7 @@ too; with --catboost, CatBoost's default fit is timed on each table's first fold
 import sys
 
 import numpy as np
+import pandas as pd
 from common import (
     THREADS,
     Table,
@@ -21,7 +22,7 @@ from common import (
 
 import pliant
 
-MODELS = {  # each with the peer that it is held against
+MODELS = {  # each with the peer of its own kind, whose errors are known on the core tables
     "mars": (pliant.MARSRegressor, "earth_default"),
     "cd-mars": (pliant.CDMARSRegressor, "earth_best"),
     "local": (pliant.FuzzyLocalRegressor, "knn_tuned"),
@@ -42,13 +43,15 @@ def catboost_seconds(name):
 
 def out_of_fold(kind, frame, y, with_intervals):
     predictions, intervals, times = np.empty(len(y)), np.zeros((len(y), 2)), []
+    terms = []
     for training, test in folds(len(y)):
         model = kind(n_jobs=THREADS)
         times.append(timed(lambda m=model, t=training: m.fit(frame.iloc[t], y[t]))[0])
         predictions[test] = model.predict(frame.iloc[test])
+        terms.append(len(getattr(model, "term_coef_", ())))
         if with_intervals:
             intervals[test] = model.predict_interval(frame.iloc[test])
-    return predictions, intervals, float(np.mean(times))
+    return predictions, intervals, float(np.mean(times)), float(np.median(terms))
 
 
 def score_intervals(y, predictions, intervals):
@@ -59,35 +62,45 @@ def score_intervals(y, predictions, intervals):
     )
 
 
+def score_table(kind, dataset, with_intervals, beside_catboost):
+    frame, y = table(dataset)
+    predictions, intervals, time, terms = out_of_fold(kind, frame, y, with_intervals)
+    peers, error = peer_errors("wide_peer_rmse").loc[dataset], rmse(y, predictions)
+    scores = {
+        "RMSE": error,
+        "MAE": float(np.abs(y - predictions).mean()),
+        "over best peer": error / peers.best_peer,
+        "over ridge": error / peers.ridge,
+        "terms": terms,
+        "fit s": time,
+    }
+    if with_intervals:
+        scores["coverage"], scores["width ratio"] = score_intervals(y, predictions, intervals)
+    if beside_catboost:
+        scores["CatBoost s"] = catboost_seconds(dataset)
+    return scores
+
+
 def run(name, with_intervals, beside_catboost):
-    (kind, peer), peers = MODELS[name], peer_errors()
+    kind, peer = MODELS[name]
     for warming in "auto_mpg", "concrete":
         frame, y = table(warming)
         kind().fit(frame, y).predict(frame)
-    extra = ["coverage", "width ratio"] * with_intervals + ["CatBoost s"] * beside_catboost
-    results, rows = Table(name, "RMSE", "MAE", f"ratio to {peer}", "fit s", *extra), []
-    for dataset in peers.index:
-        frame, y = table(dataset)
-        predictions, intervals, time = out_of_fold(kind, frame, y, with_intervals)
-        row = [rmse(y, predictions) / peers[peer][dataset], time]
-        row += score_intervals(y, predictions, intervals) if with_intervals else []
-        row += [catboost_seconds(dataset)] if beside_catboost else []
-        results.add(
-            dataset,
-            f"{rmse(y, predictions):.5g}",
-            f"{np.abs(y - predictions).mean():.4g}",
-            *map(float, row),
-        )
-        rows.append(row)
-    ratios, times, *others = np.array(rows).T
-    totals = [float(c.mean()) for c in others[: 2 * with_intervals]] + [
-        float(c.sum()) for c in others[2 * with_intervals :]
-    ]
-    results.add("suite", "", "", geometric_mean(ratios), float(times.sum()), *totals)
-    print(
-        f"\nWithout yacht {geometric_mean(ratios[peers.index != 'yacht']):.3f}; "
-        f"wins {(ratios < 1).sum()}; worst {ratios.max():.3f}"
+    scores = pd.DataFrame.from_dict(
+        {
+            dataset: score_table(kind, dataset, with_intervals, beside_catboost)
+            for dataset in peer_errors("wide_peer_rmse").index
+        },
+        orient="index",
     )
+    results = Table(name, *scores)
+    for dataset, error, *others in scores.itertuples():
+        results.add(dataset, f"{error:.5g}", *others)
+    for summary in "mean", "median", "sum", "min", "max":
+        results.add(summary, *scores.agg(summary).tolist())
+    core = (scores.RMSE / peer_errors()[peer]).dropna()
+    print(f"\nOver the best peer: {geometric_mean(scores['over best peer']):.3f}")
+    print(f"On the core tables, over {peer}: {geometric_mean(core):.3f}")
 
 
 if __name__ == "__main__":

@@ -19,13 +19,15 @@ def data_folder():
     return Path(os.environ["PLIANT_DATA"])
 
 
-def peer_errors():
-    return pd.read_csv(data_folder() / "peer_rmse.csv", index_col=0)
+def peer_errors(name="peer_rmse"):
+    return pd.read_csv(data_folder() / f"{name}.csv", index_col=0)
 
 
 def table(name):
     """The inputs as a raw frame, and the target."""
     frame = pd.read_csv(data_folder() / f"{name}.csv").drop(columns="Id", errors="ignore")
+    for column in frame.columns.intersection(["date", "arrival_date"]):
+        frame[column] = pd.to_datetime(frame[column])
     return frame.iloc[:, :-1], frame.iloc[:, -1].to_numpy()
 
 

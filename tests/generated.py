@@ -42,3 +42,17 @@ def rmse(observed, predicted):
 def finite_differences(predict, X, step=1e-6):
     steps = step * np.eye(X.shape[1])
     return np.stack([(predict(X + s) - predict(X - s)) / (2 * step) for s in steps], axis=-1)
+
+
+def takings(rows, seed=0):
+    """A product of a power, a calendar, a wave and a jump, with a code among its inputs."""
+    random = np.random.default_rng(seed)
+    when = pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 24 * 300, rows), "h")
+    area, wind = random.lognormal(3, 1, rows), random.uniform(0, 360, rows)
+    heat, score = random.uniform(0, 30, rows), random.random(rows)
+    is_coded = random.random(rows) < 0.1
+    logs = 0.7 * np.log(area) + 0.3 * np.cos(np.radians(wind)) + np.where(is_coded, 0.8, score)
+    logs += 0.5 * (when.day_of_week >= 5) + 0.4 * np.sin(2 * np.pi * when.hour / 24) + (heat > 18)
+    score[is_coded] = -9999
+    X = pd.DataFrame({"when": when, "area": area, "wind": wind, "heat": heat, "score": score})
+    return X, pd.Series(np.exp(logs + 0.03 * random.normal(size=rows)), name="takings")

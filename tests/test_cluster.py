@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, Worker, wait
-from generated import REGRESSORS, friedman, mixed, rmse
+from generated import REGRESSORS, friedman, mixed, rmse, takings
 
 from pliant import AutoRegressor, CDMARSRegressor, MARSClassifier, MARSRegressor, load
 from pliant._runtime import progress
@@ -79,6 +79,15 @@ def test_every_family_gives_the_model_that_it_gives_in_memory(client, model, tar
     found = answer(X)
     model.fit(frame[list(X)], frame.y)
     np.testing.assert_allclose(found, answer(X), atol=1e-4)
+
+
+def test_scales_calendars_codes_and_jumps_are_found_on_a_cluster(client):
+    (X, y), queries = takings(3000), takings(300, seed=1)[0]
+    lazy, settings = partitioned(X.assign(y=y), [5, 5, 2000]), {"cyclic": {"wind": 360}}
+    found = MARSRegressor(**settings).fit(lazy[list(X)], lazy.y)
+    expected = MARSRegressor(**settings).fit(X, y)
+    assert len(found.term_coef_) == len(expected.term_coef_)
+    np.testing.assert_allclose(found.predict(queries), expected.predict(queries), rtol=0.01)
 
 
 def test_a_lost_worker_changes_the_time_but_not_the_model(client):

@@ -74,6 +74,8 @@ def test_a_gap_code_holds_for_arrays_too_and_leaves_them_untouched(run):
     X = np.array([[-999.0], [np.nan], [5]])
     assert pliant.load("m").predict(X) == pytest.approx([70, 70, 5])
     assert X[0, 0] == -999
+    exec(pliant.load("m").export("python"), exported := {})
+    assert exported["predict"]({"x": -999}) == pytest.approx(70)
     write("new.csv", "x", ["5", "ND", "-999.0"])
     assert predictions(run, "new.csv", "--missing", "ND") == pytest.approx([5, 70, 70])
 
@@ -89,6 +91,8 @@ def test_spellings_of_a_level(run):
     model = pliant.load("m")
     assert model.predict({"a": list(new), "b": 1}) == pytest.approx(list(new.values()))
     assert model.state.schema.columns[0].reading.spellings == (("yes", "Yes"),)
+    exec(model.export("python"), exported := {})
+    assert exported["predict"]({"a": "yes"}) == pytest.approx(1)
 
 
 def test_doubt_that_training_did_not_settle_is_refused_by_both(run, line):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from answers import answers
-from generated import REGRESSORS, mixed
+from generated import REGRESSORS, mixed, takings
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
@@ -191,6 +191,19 @@ def test_damage_is_refused_on_loading_or_leaves_a_working_model(name, version, t
     path = RELEASED / "1" / f"{name}.pliant"
     if version == "present":
         save(load(path), path := tmp_path / "present")
+    assert_damage_is_harmless(path, tmp_path)
+
+
+@pytest.mark.parametrize("kind", REGRESSORS)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_damage_to_scales_and_calendars_is_harmless_too(kind, tmp_path):
+    X, y = takings(200)
+    X.loc[3, "heat"] = np.nan
+    save(kind(cyclic={"wind": 360}).fit(X, y), tmp_path / "model")
+    assert_damage_is_harmless(tmp_path / "model", tmp_path)
+
+
+def assert_damage_is_harmless(path, tmp_path):
     document, data = members(path)
     refusals = []
     for seed in range(DAMAGES):

@@ -1,6 +1,6 @@
 """The best single MARS model, scored on the blend's own splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,17 +47,21 @@ def find_formula(
     family: Family,
     splits: list[ListedSplit[Sample]],
 ) -> BestFormula:
-    def learner(degree: int) -> MarsLearner:
-        return MarsLearner(default_recipe(degree, plan, family), level_counts)
+    recipes = [default_recipe(degree, plan, family) for degree in _DEGREES]
+    if plan and plan.log_target:  # a power law, or its like, has lines alone
+        lines = replace(recipes[0].growth, linear=tuple(range(len(level_counts))))
+        recipes.insert(0, replace(recipes[0], growth=lines))
 
-    def error(degree: int) -> float:
-        folds = cross_fit(learner(degree), splits, f"Degree {degree}")
+    def error(recipe: Recipe) -> float:
+        label = f"Degree {recipe.growth.max_degree}"
+        folds = cross_fit(MarsLearner(recipe, level_counts), splits, label)
         predictions = folds.predict(lambda fit, test: fit.model.predict(test.x))
         return pooled_rmse(sample.take(tested_rows(splits)), predictions)
 
     splits = [split.thinned(MAX_QUICK_ROWS) for split in splits]
     with progress.stage("Finding the best single formula"):
-        errors = np.array(threads.run_each(error, _DEGREES[::-1]))[::-1]  # the slowest goes first
+        errors = np.array(threads.run_each(error, recipes[::-1]))[::-1]  # the slowest goes first
         best = first_minimum(errors)
-        fit = learner(_DEGREES[best]).fit(sample.take(evenly(len(sample), MAX_QUICK_ROWS)))
-    return BestFormula(fit, _DEGREES[best], float(errors[best]))
+        rows = sample.take(evenly(len(sample), MAX_QUICK_ROWS))
+        fit = MarsLearner(recipes[best], level_counts).fit(rows)
+    return BestFormula(fit, recipes[best].growth.max_degree, float(errors[best]))

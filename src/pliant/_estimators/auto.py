@@ -25,7 +25,7 @@ from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._holdout.units import merge_into_units
 from pliant._intervals.calibration import calibrate
 from pliant._mars.selection import Alteration
-from pliant._runtime import threads
+from pliant._runtime import blas, threads
 from pliant._runtime.records import Array, require, require_indices
 
 _DEGREE = 2  # of the plain formula, as in `MARSRegressor`
@@ -106,7 +106,7 @@ class AutoRegressor(Regressor[AutoFit]):
         sample, units = merge_into_units(sample, groups)
         if not units.any():
             raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
-        with threads.using(self.n_jobs):
+        with threads.using(self.n_jobs), blas.on_one_thread():
             plain = formula_learner(self, default_recipe(_DEGREE), schema, target, as_rows(sample))
             blended = fit_blend(sample, plain, units, seed)
             tested = sample.take(tested_rows(blended.scored_splits))

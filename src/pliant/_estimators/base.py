@@ -16,7 +16,7 @@ from pliant._data.schema import Schema, describe
 from pliant._explain.summary import Summary
 from pliant._explain.views import SelectionView, Surface
 from pliant._intervals.calibration import Calibration, calibrate
-from pliant._runtime import threads
+from pliant._runtime import blas, threads
 from pliant._runtime.once import Once
 from pliant._runtime.records import Array, require
 
@@ -75,7 +75,7 @@ class Estimator(BaseEstimator, Generic[Fit]):
         state = self.state
 
         def finish() -> State[Fit]:
-            with threads.using(self.n_jobs):
+            with threads.using(self.n_jobs), blas.on_one_thread():
                 return self._finish(state)
 
         return self._finished.get(finish)

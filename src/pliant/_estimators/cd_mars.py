@@ -23,7 +23,7 @@ from pliant._formula.tuning import FOLDS, Tuned, Tuner
 from pliant._holdout.splits import ListedSplit, Split
 from pliant._intervals.calibration import Calibration, calibrate
 from pliant._mars.criteria import CRITERIA
-from pliant._runtime import threads
+from pliant._runtime import blas, threads
 from pliant._runtime.records import Array
 
 
@@ -54,8 +54,8 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
 
     Parameters
     ----------
-    max_degree : int, default=3
-        The search tries every degree up to this.
+    max_degree : int, default=4
+        The search tries degrees up to 3, and each higher one if the one below it wins.
     alpha : float or "auto", default="auto"
         The lasso minimises RSS / (2 TSS) + alpha Σ|β|, with the terms and the target standardised.
         Under another `loss`, deviances stand in for the sums of squares. 0 is no lasso, and
@@ -80,7 +80,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
     def __init__(
         self,
         *,
-        max_degree: int = 3,
+        max_degree: int = 4,
         max_terms: int | str = "auto",
         max_kept: int | None = None,
         alpha: float | str = "auto",
@@ -136,7 +136,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
     ) -> Self:
         criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
-        with threads.using(self.n_jobs):
+        with threads.using(self.n_jobs), blas.on_one_thread():
             rows, splits = (
                 self._splits(table, groups) if criterion == "cv" else (as_rows(table), [])
             )

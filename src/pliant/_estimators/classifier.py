@@ -24,7 +24,7 @@ from pliant._families.classes import Classes
 from pliant._formula.descent import Search
 from pliant._formula.tuning import FOLDS, Tuner
 from pliant._mars.criteria import CRITERIA
-from pliant._runtime import threads
+from pliant._runtime import blas, threads
 from pliant._runtime.records import Array, require
 
 
@@ -108,7 +108,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         smooth = settings.choice(self, "smooth", (False, True))
         if smooth and criterion == "cv":
             raise ValueError("smooth does not apply to criterion='cv'.")
-        with threads.using(self.n_jobs):
+        with threads.using(self.n_jobs), blas.on_one_thread():
             schema, target, table, classes = self._read_anywhere(X, y, sample_weight)
             rows, splits = (
                 random_folds(table, FOLDS, 0) if criterion == "cv" else (as_rows(table), [])

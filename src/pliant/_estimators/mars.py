@@ -13,7 +13,7 @@ from pliant._estimators.mars_settings import family_of, recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit
-from pliant._runtime import threads
+from pliant._runtime import blas, threads
 
 
 class MARSRegressor(MarsRegressorBase[MarsFit]):
@@ -124,7 +124,7 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
     def fit_encoded(self, schema: Schema, target: Target, table: Sample | Rows) -> Self:
         criterion = settings.choice(self, "criterion", CRITERIA)
         smooth = settings.choice(self, "smooth", (False, True))
-        with threads.using(self.n_jobs):
+        with threads.using(self.n_jobs), blas.on_one_thread():
             rows = as_rows(table)
             recipe = recipe_of(
                 self, schema, family_of(self, target, rows), criterion, smooth=smooth

@@ -6,7 +6,7 @@ from pliant._explain.formula import Factor, Formula
 from pliant._families.links import MAX_EXPONENT
 from pliant._mars.terms import FactorKind
 
-_MOST_TERMS = 10  # more do not fit on a line
+_MOST_TERMS, _MOST_EXPONENTIALS = 10, 2  # more are easier to read as a table
 
 
 def _base(factor: Factor) -> str | None:
@@ -37,5 +37,7 @@ def as_power_law(formula: Formula) -> str | None:
     if not 0 < len(coefs) < _MOST_TERMS or abs(constant) > MAX_EXPONENT:
         return None
     pairs = sorted(zip(coefs, formula.terms[1:], strict=True), key=lambda p: p[1][0].input.index)
+    if sum(not any(map(_base, term)) for _, term in pairs) > _MOST_EXPONENTIALS:
+        return None
     multipliers = " · ".join(_multiplier(coef, term) for coef, term in pairs)
     return f"{formula.outputs[0]} = {math.exp(constant):.4g} · {multipliers}"

@@ -118,6 +118,8 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
         if not logs or contest.is_exact(first):
             return first
         logged = self._variant(samples, first, with_logs(features, logs))
+        if len(logged.choice.kept) < len(first.choice.kept):
+            return first if contest.errs_less(first, logged, gain=0.0) else logged
         return logged if contest.errs_less(logged, first) else first
 
     def _with_log_link(self, samples: Rows, plain: Draft) -> Draft:

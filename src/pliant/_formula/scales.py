@@ -18,14 +18,20 @@ from pliant._runtime.records import Array
 _SKEWED_TARGET, _SKEWED_INPUT = 1.25, 2.0
 _CLEAR_GAIN = 4.0  # in variances of the noise: what an input needs to go against its skew
 _FEW_ROWS = 100  # with fewer, a skew of that size is within chance
-_NARROW = 1.05  # a greatest value over a least, within which a logarithm is as good as a line
+# A greatest value over a least, within which a logarithm is as good as a line. A target's log costs
+# several fits, and an input's none.
+_NARROW_TARGET, _NARROW_INPUT = 1.25, 1.05
 _MAX_SWEEPS = 3  # each input's scale hardly depends on the others'
 
 
 def suggests_log(draft: Draft) -> bool:
     """Whether a log link is worth a fit. On a small table skew may not show, and a fit is cheap."""
     target, *others = draft.layout.target_traits
-    if others or draft.family.reweighted or not 0 <= _NARROW * target.least < target.greatest:
+    if (
+        others
+        or draft.family.reweighted
+        or not 0 <= _NARROW_TARGET * target.least < target.greatest
+    ):
         return False
     return not is_exact(draft) and (target.skew > _SKEWED_TARGET or draft.blocks.count <= _FEW_ROWS)
 
@@ -71,7 +77,7 @@ def inputs_to_log(
     if not log_target and not skewed_inputs(draft, allowed):
         return []
     traits: dict[int, Traits] = {j: column for j, column in enumerate(layout.traits) if column}
-    positive = [j for j in allowed if 0 < _NARROW * traits[j].least < traits[j].greatest]
+    positive = [j for j in allowed if 0 < _NARROW_INPUT * traits[j].least < traits[j].greatest]
     skewed = [j for j in positive if traits[j].skew > _SKEWED_INPUT]
     in_use = [j for j in draft.model.read.tolist() if j in traits]
     ranges = {j: (traits[j].least, traits[j].greatest) for j in in_use}

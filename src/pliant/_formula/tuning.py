@@ -23,6 +23,7 @@ FOLDS = 10  # as in the paper
 _ALPHAS = (0.0, 1e-4, 3e-4, 1e-3, 2e-3, 4e-3, 8e-3, 0.016, 0.032, 0.064)
 _SIZE_STEP = 1.25  # the error is flat near its least, so finer steps would only chase noise
 _START_DEGREE = 2  # in the middle, like the starting alpha
+_USUAL_DEGREES = 3  # a higher one seldom wins, so it is grown only if the one below it has
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,15 @@ class Tuner:
             degrees[-1:] if self.settled else degrees,
         )
 
+    def _stages(self) -> list[NestedLearner]:
+        degrees = self.learner.degrees
+        stages = [degrees[:_USUAL_DEGREES], *((degree,) for degree in degrees[_USUAL_DEGREES:])]
+        return [replace(self.learner, degrees=stage) for stage in stages]
+
     def _descend(
         self, judge: Judge, measure: str, grown: list[ByDegree]
     ) -> tuple[Search, dict[Setting, Trial]]:
-        degrees, max_kept = self.learner.degrees, self.learner.recipe.max_kept
+        degrees, max_kept = tuple(grown[0]), self.learner.recipe.max_kept
         largest = max(nested.size for models in grown for nested in models.values())
         choices: dict[str, Sequence[Any]] = {
             "alpha": _ALPHAS,
@@ -91,7 +97,7 @@ class Tuner:
         return replace(draft, recipe=replace(draft.recipe, growth=growth))
 
     def by_criterion(self) -> Tuned:
-        models = self.learner.fit(self.samples)
+        models: ByDegree = {}
 
         def judge(settings: list[Setting]) -> list[Trial]:
             return [
@@ -99,15 +105,23 @@ class Tuner:
                 for alpha, degree, terms in settings
             ]
 
-        search, _ = self._descend(judge, self.asked.criterion, [models])
+        for learner in self._stages():
+            models |= learner.fit(self.samples)
+            search, _ = self._descend(judge, self.asked.criterion, [models])
+            if search.chosen.degree < learner.degrees[-1]:
+                break
         return Tuned(finish(self._draft(models, search.chosen), self.samples), search, [])
 
     def by_splits(self, splits: Sequence[Split[Sample | Rows]]) -> Tuned:
-        judge = CrossValidation(
-            cross_fit(self.learner, splits, "Cross-validating terms"), self.loss
-        )
         measure = "root_deviance" if self.loss.reweighted else "rmse"
-        search, trials = self._descend(judge, measure, judge.folds.models)
+        grown: list[ByDegree] = [{} for _ in splits]
+        for learner in self._stages():
+            folds = cross_fit(learner, splits, "Cross-validating terms")
+            grown = [lower | higher for lower, higher in zip(grown, folds.models, strict=True)]
+            judge = CrossValidation(replace(folds, models=grown), self.loss)
+            search, trials = self._descend(judge, measure, grown)
+            if search.chosen.degree < learner.degrees[-1]:
+                break
         models = replace(self.learner, degrees=(search.chosen.degree,)).fit(self.samples)
         draft, fold_models = self._draft(models, search.chosen), judge.fold_models(trials)
         error = None if self.settled else judge.error_of(fold_models, draft)

@@ -24,7 +24,7 @@ _LEAST_EXPONENT = -1000  # of two; a little lower, the reciprocal would overflow
 
 # A saved axis is refused beyond these, far from any fit's values and from overflow.
 _FIRMNESS_RANGE = (1e-10, 1e10)
-_MAX_COORDINATE = 1e20
+_MAX_COORDINATE, _MAX_SLOPE = 1e20, 1e306
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,7 @@ class Embedding(Caching):
             require_numbers("axes", (axis.x.size,), axis.x, axis.z)
             require(0 <= axis.input < len(level_counts), "axes")
             require(len(axis.x) > 1 and (np.diff(axis.x) > 0).all(), "axes")
+            require((np.abs(np.diff(axis.z)) / _MAX_SLOPE <= np.diff(axis.x)).all(), "axes")
             require(softest < axis.firmness < firmest, "axes")
             require(np.abs([*axis.z, axis.gap]).max() < _MAX_COORDINATE, "axes")
 

@@ -1,6 +1,7 @@
 """From rows to a pruned set of terms, and what is known about that choice."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -78,11 +79,17 @@ class Selection:
             scores *= cliffs(path, basis.rows)
         return path, scores
 
+    @cached_property
+    def _optimism(self) -> Array:
+        sizes = np.arange(1, self.basis.size + 1)
+        rss = np.full(len(sizes), float(self.basis.rows))
+        return criterion_values("gcv", self.basis, self.path, sizes, rss)
+
     def expected_error(self, size: int, rss: float | None = None) -> float:
         """The sum of squares on as many new rows, by GCV, of the best model of a size."""
-        sums = self.path.rss[size - 1 : size] if rss is None else np.array([rss])
-        value = criterion_values("gcv", self.basis, self.path, np.array([size]), sums)
-        return float(value[0]) * self.basis.rows
+        optimism = float(self._optimism[size - 1])
+        rss = float(self.path.rss[size - 1] if rss is None else rss)
+        return rss * optimism if optimism < np.inf else np.inf
 
     def score(self, sizes: Array, rss: Array) -> Array:
         return criterion_values(self.criterion, self.basis, self.path, sizes, rss)

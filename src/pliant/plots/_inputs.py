@@ -6,7 +6,9 @@ from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
+from pliant._data.domain import profile_of
 from pliant._data.schema import Column
+from pliant._data.traits import traits_of
 from pliant._explain.formula import GAP
 from pliant._explain.views import Viewable
 from pliant.plots._canvas import ACCENT, FAINT, INK, Table, canvas, literal, literals, tick
@@ -20,6 +22,8 @@ _SAMPLE_ROWS = 20_000  # enough to place the trimmed ends
 _TRIM = 0.005  # of the rows at each end, so that a stray value does not squeeze the plot
 _DOTTED_ROWS = 300  # show where the rows lie without hiding the surface
 _FEW_DAYS = 4  # a shorter axis shows times too
+_SHORT_CYCLES = (7.0, 1.0)  # days: a week and a day
+_MOST_TURNS = 4  # of a cycle along an axis; the curve's points could not follow more
 
 
 class _Probe:
@@ -48,7 +52,9 @@ class _Probe:
             return np.sort(distinct[np.argsort(-counts, kind="stable")[:_MOST_LEVELS]])
         if len(distinct) <= points:
             return distinct
-        low, high = np.quantile(values, [_TRIM, 1 - _TRIM])
+        least, greatest = traits_of(profile_of(values)).uncoded
+        uncoded = values[(values >= least) & (values <= greatest)]
+        low, high = np.quantile(uncoded, [_TRIM, 1 - _TRIM])
         return np.linspace(low, high, points) if low < high else distinct[[0, -1]]
 
     def knots(self, index: int) -> np.ndarray:
@@ -60,8 +66,22 @@ class _Probe:
         points = max(map(len, settings.values()))
         x = np.tile(background, points)
         for index, values in settings.items():
-            x[index] = np.repeat(values, background.shape[1])
+            wanted = np.repeat(values, background.shape[1])
+            if self.schema.columns[index].kind == "date":
+                wanted = _keeping_short_cycles(wanted, x[index])
+            x[index] = wanted
         return self.surface.predict(x)[self.output].reshape(points, -1).mean(axis=1)
+
+
+def _keeping_short_cycles(wanted: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Near the `wanted` dates, each row keeps its weekday or its time of day.
+
+    A cycle that is too short to draw is then averaged out, and not sampled at random.
+    """
+    for period in _SHORT_CYCLES:
+        if np.ptp(wanted) > _MOST_TURNS * period:
+            return wanted + np.nan_to_num((seen - wanted + period / 2) % period - period / 2)
+    return wanted
 
 
 def _decoded(column: Column, values: np.ndarray) -> np.ndarray:
@@ -177,9 +197,8 @@ def plot_interaction(
             color="white",
             markersize=3,
             markeredgewidth=0,
-            scalex=False,
-            scaley=False,
         )
+        ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
     if across.kind == "text" and len(xs) > 3:
         ax.tick_params(axis="x", labelrotation=90)
     ax.figure.colorbar(surface, ax=ax, label=literal(probe.label), format=FuncFormatter(tick))
