@@ -49,10 +49,13 @@ class Tuner:
         self.asked = recipe = plain.recipe
         self.settled: Draft | None = None
         if not recipe.growth.classic or plain.link == "log":
-            draft = plain.best_draft(samples)
+            usual = replace(recipe.growth, max_degree=min(recipe.growth.max_degree, _USUAL_DEGREES))
+            draft = replace(plain, recipe=replace(recipe, growth=usual)).best_draft(samples)
             recipe = draft.recipe
             if not recipe.growth.classic and is_clear_cut(draft):
                 self.settled = draft
+            elif recipe.growth == usual:  # and not that of a simpler law
+                recipe = replace(recipe, growth=self.asked.growth)
         features = len(recipe.plan.features) if recipe.plan else len(plain.level_counts)
         degrees = tuple(range(1, min(recipe.growth.max_degree, features) + 1))
         # Each fold may grow as many terms as the fit to all the rows will.
