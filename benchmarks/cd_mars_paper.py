@@ -79,7 +79,7 @@ def house_prices():
 def function():
     X, y = friedman(10_000, noise=0)
     y += np.random.default_rng(1).random(len(y))
-    model = CDMARSRegressor(max_terms=90, min_span_alpha=0.5, n_jobs=THREADS)
+    model = CDMARSRegressor(max_degree=3, max_terms=90, min_span_alpha=0.5, n_jobs=THREADS)
     ours, theirs = (
         seconds(lambda: model.fit(X, y), 4),
         earth(X, y, X[:1], "degree=3, nk=91, thresh=0", 5),
