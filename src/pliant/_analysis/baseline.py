@@ -1,47 +1,55 @@
 """The straight-line model that every other must beat to be worth its trouble."""
 
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from pliant._data.schema import describe
-from pliant._local.embedding import fixed_embedding
+from pliant._data.sample import Sample
+from pliant._local.embedding import Embedding, fixed_embedding
+from pliant._runtime.models import Constant
 from pliant._runtime.records import Array
 
 _RIDGES = np.logspace(-3, 4, 8)  # from all but none to the weight of ten thousand rows
 _MAX_ITERATIONS = 2_000  # the default of 100 is too few where classes nearly separate
 
 
-class LinearBaseline(BaseEstimator):
+@dataclass(frozen=True)
+class Baseline:
     """Ridge or logistic regression on standardised inputs, with indicators for levels and gaps."""
 
-    def __init__(self, classify: bool = False) -> None:
-        self.classify = classify
+    embedding: Embedding
+    centre: Array
+    unit: float
+    linear: Any
+    classes: int
 
-    def fit(self, X: Any, y: Any) -> Self:
-        from sklearn.linear_model import LogisticRegression, RidgeCV
+    def design(self, x: Array) -> Array:
+        return (self.embedding.place(x) - self.centre) / self.unit
 
-        self.schema_, x = describe(X)
-        self.embedding_ = fixed_embedding(x, self.schema_.level_counts, "standard")
-        places = self.embedding_.place(x)
-        self.centre_, self.unit_ = places.mean(axis=0), places.std(axis=0).max() or 1.0
-        if self.classify:
-            self.linear_ = LogisticRegression(max_iter=_MAX_ITERATIONS)
-        else:
-            self.linear_ = RidgeCV(alphas=_RIDGES)
-        self.linear_.fit((places - self.centre_) / self.unit_, np.asarray(y))
-        return self
+    def predict(self, x: Array) -> Array:
+        if not self.classes:
+            return self.linear.predict(self.design(x))[None]
+        # A rare class may be absent from the training rows; it then has probability zero.
+        probabilities = np.zeros((self.classes, x.shape[1]))
+        probabilities[self.linear.classes_.astype(int)] = self.linear.predict_proba(
+            self.design(x)
+        ).T
+        return probabilities
 
-    @property
-    def classes_(self) -> Array:
-        return self.linear_.classes_
 
-    def _design(self, X: Any) -> Array:
-        return (self.embedding_.place(self.schema_.encode(X)) - self.centre_) / self.unit_
+def fit_baseline(sample: Sample, level_counts: Array, classes: int) -> Baseline | Constant:
+    """With no `classes`, for a numeric target."""
+    from sklearn.linear_model import LogisticRegression, RidgeCV
 
-    def predict(self, X: Any) -> Array:
-        return self.linear_.predict(self._design(X))
-
-    def predict_proba(self, X: Any) -> Array:
-        return self.linear_.predict_proba(self._design(X))
+    y = sample.y[0]
+    if not np.ptp(y):
+        return Constant(np.eye(classes)[:, [int(y[0])]] if classes else sample.y[:, :1])
+    embedding = fixed_embedding(sample.x, level_counts, "standard")
+    places = embedding.place(sample.x)
+    linear = LogisticRegression(max_iter=_MAX_ITERATIONS) if classes else RidgeCV(alphas=_RIDGES)
+    baseline = Baseline(
+        embedding, places.mean(axis=0), places.std(axis=0).max() or 1.0, linear, classes
+    )
+    linear.fit(baseline.design(sample.x), y, sample.weight / sample.weight.mean())
+    return baseline

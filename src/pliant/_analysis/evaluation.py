@@ -1,85 +1,52 @@
 """Out-of-sample error: every choice that a model makes is made again inside each fold."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
+from pliant._analysis.baseline import fit_baseline
+from pliant._analysis.scores import Case, Score, measures_of
+from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, numeric_target
 from pliant._data.schema import describe
-from pliant._holdout.cross_fit import Learner, cross_fit
-from pliant._holdout.splits import by_fold, deal, tested_rows
-from pliant._holdout.units import find_units, number_groups
-from pliant._runtime.records import Array
+from pliant._dependence.finding import Leads
+from pliant._dependence.offsets import Offsets
+from pliant._estimators.holdout_settings import with_groups
+from pliant._holdout.splits import ListedSplit
+from pliant._holdout.ways import FOLDS, Way, at_random
+from pliant._intervals.assessment import LARGER, Assessor
+from pliant._intervals.held_out import HeldOut, Kind, Refit, few_splits, hold_out
+from pliant._methods.method import Pending
 from pliant._tables.training import Training
-from pliant.metrics import measures
 
-HEADINGS = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "accuracy": "accuracy",
-    "log_loss": "log loss",
-}
-FOLDS = 5  # each model sees four fifths of the rows, for five times the wait
 LARGE_TABLE = 50_000  # past this many rows, one held-out fold measures the error well enough
 _MIN_ROWS = FOLDS
 _MIN_FOLDS = 3  # so that each model has two units to choose its own settings on
 
 
 @dataclass(frozen=True)
-class Score:
-    name: str
-    predictions: Array  # for the tested rows; probabilities (rows, classes) when classifying
-    measures: dict[str, float]
-    seconds: float  # for one fit
+class _Trial:
+    """One way of holding rows out."""
 
+    way: Way | None
+    kind: Kind
+    column: str
+    splits: list[ListedSplit[Sample]]
 
-@dataclass(frozen=True)
-class _Frames:
-    """Rows as an estimator takes them."""
-
-    inputs: pl.DataFrame
-    target: pl.Series
-    groups: pl.Series | None
-
-    def __len__(self) -> int:
-        return len(self.target)
-
-    def take(self, rows: Array) -> "_Frames":
-        groups = None if self.groups is None else self.groups[rows]
-        return _Frames(self.inputs[rows], self.target[rows], groups)
-
-
-@dataclass(frozen=True)
-class _OneClass:
-    """What is left of a classifier when its training rows have no other class."""
-
-    classes_: Array
-
-    def predict_proba(self, X: pl.DataFrame) -> Array:
-        return np.ones((len(X), 1))
-
-
-@dataclass(frozen=True)
-class _EstimatorLearner(Learner[_Frames, Any]):
-    estimator: Any
-    classify: bool
-
-    def fit(self, training: _Frames) -> Any:
-        if self.classify and training.target.n_unique() == 1:
-            return _OneClass(training.target[:1].to_numpy())
-        model = clone(self.estimator)
-        if training.groups is not None and has_fit_parameter(model, "groups"):
-            return model.fit(training.inputs, training.target, groups=training.groups.to_numpy())
-        return model.fit(training.inputs, training.target)
+    @property
+    def method(self) -> str:
+        if self.kind == "time":
+            return f"{len(self.splits)} forecast{'s' * (len(self.splits) > 1)} from earlier rows"
+        how = f"{len(self.splits)}-fold cross-validation"
+        if len(self.splits) == 1:
+            how = f"{len(self.splits[0].test_rows):,} held-out rows"
+        return f"{how}, grouped by {self.column}" if self.kind == "group" else how
 
 
 class Evaluation:
-    """One set of folds, on which any number of models can be scored."""
+    """The rows of a table, held out alike for any number of models."""
 
     def __init__(self, data: Training, *, classify: bool) -> None:
         self.data, self.classify = data, classify
@@ -88,59 +55,90 @@ class Evaluation:
         else:
             y = numeric_target(data.target)[1][0]
         self.schema, self.x = describe(data.inputs)
-        groups = None if data.groups is None else number_groups(data.groups.to_numpy(), len(y))
-        units = find_units(Sample(self.x, y[None].astype(np.float64), np.ones(len(y))), groups)
-        self._frames = _Frames(data.inputs, data.target, data.groups)
-        splits = by_fold(self._frames, deal(units, FOLDS))
-        if len(y) < _MIN_ROWS or len(splits) < _MIN_FOLDS:
+        sample = Sample(self.x, y[None].astype(np.float64), np.ones(len(y)))
+        sample, _, self._groups = with_groups(sample, Leads(), data.groups)
+        self._sample, self.rows = merge_copies(sample)
+        """`rows` has the table's row for each distinct one."""
+        self._trials: list[_Trial] = []
+        self._level: Offsets | None = None
+        self._require_folds(at_random(self._sample))
+
+    def _require_folds(self, splits: list[ListedSplit[Sample]]) -> None:
+        if self.x.shape[1] < _MIN_ROWS or len(splits) < _MIN_FOLDS:
             raise ValueError(
                 f"Measuring an error takes at least {_MIN_ROWS} rows, in {_MIN_FOLDS} or more "
-                f"different groups or values; {data.source} has too few."
+                f"different groups or values; {self.data.source} has too few."
             )
-        self._splits = splits[:1] if len(y) > LARGE_TABLE else splits
-        self.rows = tested_rows(self._splits)
-        self.observed = y[self.rows]
-
-    @property
-    def method(self) -> str:
-        how = f"{len(self._splits)}-fold cross-validation"
-        if len(self._splits) == 1:
-            how = f"{len(self.rows):,} held-out rows"
-        return how if self.data.groups is None else f"{how}, grouped by {self.data.groups.name}"
 
     def fit_all_rows(self, estimator: Any) -> Any:
-        return _EstimatorLearner(estimator, classify=False).fit(self._frames)
+        estimator.set_params(time=self.data.time or "auto")
+        return estimator.fit(self.data.inputs, self.data.target, groups=self.data.groups)
 
-    def score(self, name: str, estimator: Any) -> Score:
-        learner = _EstimatorLearner(estimator, self.classify)
-        folds = cross_fit(learner, self._splits, f"Measuring the error of {name}")
-        predictions = folds.predict(self._predict).T
-        seconds = float(np.median(folds.seconds))
-        return Score(name, predictions, self._measures(predictions), seconds)
+    def _plan_trials(self, assessor: Assessor, pending: Pending) -> None:
+        """The first model to be scored says in which ways a row can be new."""
+        sample = assessor.sample
+        splits = at_random(sample)[: 1 if len(sample) > LARGE_TABLE else None]
+        self._trials = [_Trial(None, *assessor.usual_rows, splits)]
+        ways = pending.find_ways(sample)
+        self._level = pending.method.level(sample, ways)
+        for way in ways:
+            splits = way.splits(sample) if len(sample) <= LARGE_TABLE else few_splits(sample, way)
+            if len(splits) > (way.kind == "group"):
+                self._trials.append(_Trial(way, way.kind, self.schema.names[way.input], splits))
 
-    def _predict(self, model: Any, test: _Frames) -> Array:
-        if not self.classify:
-            return model.predict(test.inputs)
-        # A rare class may be absent from the training rows; it then has probability zero.
-        probabilities = np.zeros((len(self.classes), len(test)))
-        probabilities[np.isin(self.classes, model.classes_)] = model.predict_proba(test.inputs).T
-        return probabilities
+    def _hold_out(self, name: str, usual: Refit, in_a_way: Refit) -> list[HeldOut]:
+        label = f"Measuring the error of {name}"
+        return [
+            hold_out(in_a_way if t.way else usual, t.way, t.splits, label) for t in self._trials
+        ]
 
-    def _measures(self, predictions: Array) -> dict[str, float]:
-        if not self.classify:
-            return measures(self.observed, predictions)
-        from sklearn.metrics import log_loss
+    def _cases(self, held_out: list[HeldOut]) -> list[Case]:
+        return [
+            Case(
+                trial.kind,
+                trial.column,
+                trial.method,
+                measures_of(held.carried_on(self._level), self.classify),
+                held,
+            )
+            for trial, held in zip(self._trials, held_out, strict=True)
+        ]
 
-        labels = range(len(self.classes))
-        return {
-            "accuracy": float(np.mean(predictions.argmax(axis=1) == self.observed)),
-            "log_loss": float(log_loss(self.observed, predictions, labels=labels)),
-        }
+    def score(self, name: str, model: Any) -> Score:
+        """`model` was fitted to all the rows. From now on it reports these errors as its own."""
+        state = model.state
+        pending = replace(model._pending, sample=self._sample, groups=self._groups)
+        assessor = pending.assessor(state.model, state.importances, state.schema)
+        if not self._trials:
+            self._plan_trials(assessor, pending)
+        usual, *others = held_out = self._hold_out(
+            name, pending.method.in_full.refit, pending.method.refit
+        )
+        cases = self._cases(held_out)
+        if self.classify:
+            return Score(
+                name, cases, [cases[0], *(c for c in cases[1:] if c.loss > LARGER * cases[0].loss)]
+            )
+        assessment = assessor.assess(usual, others, self._level)
+        model._amended(assessment=assessment)
+        for error in assessment.errors:
+            if error.kind == "between":
+                figures = {
+                    "r2": error.r2,
+                    "mse": error.rmse**2,
+                    "rmse": error.rmse,
+                    "mae": error.mae,
+                }
+                method = f"{cases[0].method}, and the curvature between levels"
+                cases.append(Case("between", "", method, figures | {"mape": math.nan}, usual))
+        named = {(error.kind, error.column) for error in assessment.errors}
+        return Score(name, cases, [case for case in cases if case.key in named])
 
+    def score_baseline(self) -> Score:
+        def refit(training: Sample, _: Way | None) -> Any:
+            return fit_baseline(
+                training, self.schema.level_counts, len(self.classes) if self.classify else 0
+            )
 
-def score_table(scores: list[Score]) -> dict[str, list[Any]]:
-    table: dict[str, list[Any]] = {"model": [score.name for score in scores]}
-    for key, heading in HEADINGS.items():
-        if key in scores[0].measures:
-            table[heading] = [score.measures[key] for score in scores]
-    return table | {"seconds": [round(score.seconds, 3) for score in scores]}
+        cases = self._cases(self._hold_out("linear", refit, refit))
+        return Score("linear", cases, cases[:1])

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from pliant._blend.part import Member, Part, Task
-from pliant._blend.steps import Steps, find_steps, widen, widen_counts
+from pliant._blend.steps import check_steps, find_steps, widen, widen_counts
+from pliant._data.curve import Curve
 from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
@@ -64,7 +65,7 @@ class _Tamed:
 @dataclass(frozen=True)
 class _RichLearner(Learner[Sample, _Tamed]):
     growth: Growth
-    steps: tuple[Steps, ...]
+    steps: tuple[Curve, ...]
     level_counts: Array
     plan: Plan
 
@@ -108,14 +109,19 @@ class Bag(Part):
     name = "bagged MARS"
     prior = 0.1  # little, as the corrected bag holds it too
 
-    steps: tuple[Steps, ...]
+    steps: tuple[Curve, ...]
     models: tuple[MarsModel, ...]
 
     @classmethod
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
         terms = _affordable_terms(len(task.sample), task.level_counts)
         steps = find_steps(task.sample, task.level_counts, task.plan.features)
-        growth = replace(_GROWTH, max_terms=terms, seed=task.seed)
+        growth = replace(
+            _GROWTH,
+            max_terms=terms,
+            seed=task.seed,
+            linear_trends=task.learner.recipe.growth.linear_trends,
+        )
         learner = _RichLearner(growth, steps, task.level_counts, task.plan)
         folds = cross_fit(learner, task.thinned_splits, cls.name)
         errors = folds.test(lambda tamed, test: tamed.errors(learner.widened(test)))
@@ -140,7 +146,10 @@ class Bag(Part):
         return {origins[index] for model in self.models for index in model.used}
 
     def predict(self, x: Array) -> Array:
-        wide, total = widen(self.steps, x), np.zeros(1)
+        return self._predict_wide(widen(self.steps, x))
+
+    def _predict_wide(self, wide: Array) -> Array:
+        total = np.zeros(1)
         for model in self.models:
             total = total + model.predict(wide)
         return total / len(self.models)
@@ -148,13 +157,24 @@ class Bag(Part):
     def gradient(self, x: Array) -> Array:
         wide, total = widen(self.steps, x), np.zeros(1)
         for model in self.models:
-            total = total + model.gradient(wide)[:, : len(x)]
-        return total / len(self.models)
+            total = total + model.gradient(wide)
+        slopes = total[:, : len(x)] / len(self.models)
+        for place, step in enumerate(self.steps, len(x)):
+            slopes[:, step.input] += self._along_codes(wide, place) * step.slope(x[step.input])
+        return slopes
+
+    def _along_codes(self, wide: Array, place: int) -> Array:
+        """The slope by a step's code. At a level it is the mean of both sides."""
+        codes, last = wide[place], self.steps[place - len(wide)].z.max()
+        ends = np.maximum(np.ceil(codes) - 1, 1), np.minimum(np.floor(codes) + 1, last)
+        low, high = (
+            self._predict_wide(np.vstack([wide[:place], end, wide[place + 1 :]])) for end in ends
+        )
+        return (high - low) / np.maximum(ends[1] - ends[0], 1)
 
     def check(self, sample: Sample, level_counts: Array) -> None:
-        require(0 < len(self.models) <= _MAX_MODELS and len(self.steps) <= len(level_counts), "bag")
-        for step in self.steps:
-            step.check(len(level_counts))
+        require(0 < len(self.models) <= _MAX_MODELS, "bag")
+        check_steps(self.steps, len(level_counts))
         for model in self.models:
             model.check(widen_counts(self.steps, level_counts), len(sample.y))
             model.response.check_near(sample.y)

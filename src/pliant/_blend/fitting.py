@@ -9,20 +9,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pliant._blend.local import LocalPart
 from pliant._blend.mean import Mean
 from pliant._blend.model import Blend, Entry, Trend
-from pliant._blend.part import MAX_QUICK_ROWS, Part, Task
+from pliant._blend.part import Part, Task
 from pliant._blend.parts import PARTS
 from pliant._blend.single import SingleFormula
 from pliant._blend.stacking import weigh
-from pliant._data.rows import as_rows
+from pliant._data.features import Features
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
+from pliant._dependence.finding import Leads
 from pliant._families.response import Response
 from pliant._formula.clear_cut import is_clear_cut
-from pliant._formula.learner import FormulaLearner
+from pliant._formula.learner import FormulaLearner, Study
 from pliant._holdout.splits import ListedSplit, by_fold, deal, tested_rows
-from pliant._mars.finishing import finish
+from pliant._holdout.ways import FOLDS
 from pliant._mars.fitting import Draft
 from pliant._mars.plan import with_doubts
 from pliant._mars.reach import held_back
@@ -33,10 +35,14 @@ from pliant._runtime.records import Array
 _FAR_BETTER = (
     0.6  # of the held-out RMSE: more than a formula's own estimate is likely to flatter it
 )
-FOLDS = 5  # each model sees four fifths of the rows, and five models make a fair average
 _SMALL_ROWS = 3_000  # up to here every fold is scored; past it, one fold scores well enough
 _LARGE_FOLDS = 4  # that then get a MARS model, an even number so that two threads finish together
 _MAX_TEST_ROWS = 4_000  # they measure an RMSE to about 1%
+_LEAST_TEST_UNITS = 5  # however large they are
+_MANY_UNITS, _FEW_UNIT_FOLDS = (
+    500,
+    2,
+)  # with fewer, one fold says too little, and so many are scored
 _SIDE_BY_SIDE_ROWS = 100_000  # with more, parts are fitted in turn, to hold one tree at a time
 
 
@@ -54,75 +60,80 @@ def _fewer_tests(split: ListedSplit[Sample], units: Array) -> ListedSplit[Sample
     rows = split.test_rows
     present = np.unique(units[rows])
     count = max(1, len(present) * _MAX_TEST_ROWS // len(rows))
-    chosen = present[evenly(len(present), count)]
+    chosen = present[evenly(len(present), max(count, _LEAST_TEST_UNITS))]
     return ListedSplit(split.table, rows[np.isin(units[rows], chosen)])
 
 
-def _splits(sample: Sample, units: Array, seed: int) -> tuple[list[ListedSplit[Sample]], int]:
-    """The splits, and how many of them are scored."""
+def _splits(sample: Sample, seed: int) -> tuple[list[ListedSplit[Sample]], int]:
+    """The splits, and how many of them are scored. The rows have no accidental copies."""
+    units = (
+        np.arange(len(sample))
+        if sample.units is None
+        else np.unique(sample.units, return_inverse=True)[1]
+    )
+    if not units.any():
+        raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
     splits = by_fold(sample, deal(units, FOLDS, seed))
     if len(sample) <= _SMALL_ROWS:
         return splits, len(splits)
-    return [_fewer_tests(split, units) for split in splits[:_LARGE_FOLDS]], 1
+    splits = [_fewer_tests(split, units) for split in splits[:_LARGE_FOLDS]]
+    return splits, 1 if units.max() >= _MANY_UNITS else min(len(splits), _FEW_UNIT_FOLDS)
 
 
-def _learn_parts(task: Task) -> tuple[dict[str, Part], dict[str, Array]]:
+def _learn_parts(task: Task, kinds: list[type[Part]]) -> tuple[dict[str, Part], dict[str, Array]]:
     """Each part and its held-out predictions. Those that others build on go first."""
     parts: dict[str, Part] = {}
     predictions: dict[str, Array] = {}
-    bases = {name for kind in PARTS for name in kind.builds_on}
-    with progress.stage("Fitting the parts", len(PARTS)) as advance:
+    bases = {name for kind in kinds for name in kind.builds_on}
+    with progress.stage("Fitting the parts", len(kinds)) as advance:
 
         def learn(kind: type[Part]) -> None:
             parts[kind.name], predictions[kind.name] = kind.learn(task, parts)
             advance()
 
         for are_bases in True, False:
-            kinds = [kind for kind in PARTS if (kind.name in bases) == are_bases]
+            wave = [kind for kind in kinds if (kind.name in bases) == are_bases]
             if len(task.sample) <= _SIDE_BY_SIDE_ROWS:
-                threads.run_each(learn, kinds)
+                threads.run_each(learn, wave)
             else:
-                for kind in kinds:
+                for kind in wave:
                     learn(kind)
     return parts, predictions
 
 
-def _weights(test: Sample, predictions: Array, draft: Draft) -> Array:
-    formula = PARTS.index(SingleFormula)
-    weights = weigh(test, predictions, np.array([kind.prior for kind in PARTS]))
+def _weights(test: Sample, predictions: Array, draft: Draft, kinds: list[type[Part]]) -> Array:
+    formula = kinds.index(SingleFormula)
+    weights = weigh(test, predictions, np.array([kind.prior for kind in kinds]))
     # A design has no rows to spare, so the folds say little of a formula that needs them all.
     if is_clear_cut(draft) and not draft.family.reweighted:
         held_out = pooled_rmse(test, np.einsum("p,por->or", weights, predictions))
         own = pooled_rmse(test, draft.model.predict(test.x)) * np.sqrt(draft.optimism)
         errors = np.array([pooled_rmse(test, of_part) for of_part in predictions])
         far_ahead = errors[formula] < _FAR_BETTER * np.delete(errors, formula).min()
-        if far_ahead or own < _FAR_BETTER * held_out:
-            return np.eye(len(PARTS))[formula]
+        # Where rows have twins, the formula's own estimate leans on them.
+        if far_ahead or (own < _FAR_BETTER * held_out and test.units is None):
+            return np.eye(len(kinds))[formula]
     return weights
 
 
-def fit_blend(sample: Sample, plain: FormulaLearner, units: Array, seed: int) -> Blended:
-    """Rows that share one of `units` are held out together."""
-    rows = as_rows(sample.take(evenly(len(sample), MAX_QUICK_ROWS)))
-    draft = plain.best_draft(rows)
-    formula, plan = finish(draft, rows), draft.layout.plan
+def fit_blend(
+    sample: Sample, study: Study, leads: Leads, seed: int, nearby: Features | None = None
+) -> Blended:
+    """`study` is of the rows, or of a sample of them. The rest is as in `Task`."""
+    draft = study.draft
+    formula, plan = study.fit(), draft.layout.plan
     doubted, undoubting = with_doubts(sample, plan), replace(plan, doubts=())
     recipe = replace(draft.recipe, plan=undoubting)
-    task = Task(
-        doubted,
-        plain.level_counts,
-        seed,
-        formula.model,
-        recipe,
-        undoubting,
-        *_splits(doubted, units, seed),
-    )
+    learner = FormulaLearner.settled(recipe, study.level_counts, leads)
+    task = Task(doubted, seed, formula.model, learner, undoubting, *_splits(doubted, seed), nearby)
+    # Left to itself, a local fit would explain everything by the rows just before and after.
+    kinds = [kind for kind in PARTS if nearby is None or kind is not LocalPart]
 
-    parts, by_name = _learn_parts(task)
+    parts, by_name = _learn_parts(task, kinds)
     scored = tested_rows(task.scored_splits)
-    tested, predictions = sample.take(scored), np.array([by_name[kind.name] for kind in PARTS])
-    weights = _weights(doubted.take(scored), predictions, draft)
-    weighty = [kind for kind, weight in zip(PARTS, weights, strict=True) if weight]
+    tested, predictions = sample.take(scored), np.array([by_name[kind.name] for kind in kinds])
+    weights = _weights(doubted.take(scored), predictions, draft, kinds)
+    weighty = [kind for kind, weight in zip(kinds, weights, strict=True) if weight]
     needed = {name for kind in weighty for name in (kind.name, *kind.builds_on)}
     entries = [
         Entry(
@@ -131,14 +142,14 @@ def fit_blend(sample: Sample, plain: FormulaLearner, units: Array, seed: int) ->
             rmse=pooled_rmse(tested, by_name[kind.name]),
             part=parts[kind.name] if kind.name in needed else None,
         )
-        for kind, weight in zip(PARTS, weights, strict=True)
+        for kind, weight in zip(kinds, weights, strict=True)
     ]
     usual, widest = Response.of_target(sample.y), formula.model.response
     response = Response(
         "identity", np.minimum(usual.lower, widest.lower), np.maximum(usual.upper, widest.upper)
     )
     held_out = response.predict(np.einsum("p,por->or", weights, predictions))
-    levelling = max(0.0, 1.0 - weights[PARTS.index(Mean)] - weights[PARTS.index(SingleFormula)])
+    levelling = max(0.0, 1.0 - weights[kinds.index(Mean)] - weights[kinds.index(SingleFormula)])
     trend = Trend(float(levelling), formula.model, held_back(formula.model, draft.layout))
     blend = Blend(sample, tuple(entries), response, plan, trend if levelling else None)
     return Blended(

@@ -7,12 +7,13 @@ import numpy as np
 from pliant._blend.part import MAX_QUICK_ROWS
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
+from pliant._dependence.finding import Leads
 from pliant._families.family import Family
 from pliant._families.squared_error import SquaredError
+from pliant._formula.learner import FormulaLearner
 from pliant._holdout.cross_fit import cross_fit
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._mars.criteria import first_minimum
-from pliant._mars.finishing import MarsLearner
 from pliant._mars.fitting import Recipe
 from pliant._mars.growth import TOL, Growth
 from pliant._mars.plan import Plan
@@ -45,8 +46,10 @@ def find_formula(
     level_counts: Array,
     plan: Plan | None,
     family: Family,
+    leads: Leads,
     splits: list[ListedSplit[Sample]],
-) -> BestFormula:
+) -> tuple[BestFormula, FormulaLearner]:
+    """Also returns the learner that makes it."""
     recipes = [default_recipe(degree, plan, family) for degree in _DEGREES]
     if plan and plan.log_target:  # a power law, or its like, has lines alone
         lines = replace(recipes[0].growth, linear=tuple(range(len(level_counts))))
@@ -54,7 +57,7 @@ def find_formula(
 
     def error(recipe: Recipe) -> float:
         label = f"Degree {recipe.growth.max_degree}"
-        folds = cross_fit(MarsLearner(recipe, level_counts), splits, label)
+        folds = cross_fit(FormulaLearner.settled(recipe, level_counts, leads), splits, label)
         predictions = folds.predict(lambda fit, test: fit.model.predict(test.x))
         return pooled_rmse(sample.take(tested_rows(splits)), predictions)
 
@@ -63,5 +66,6 @@ def find_formula(
         errors = np.array(threads.run_each(error, recipes[::-1]))[::-1]  # the slowest goes first
         best = first_minimum(errors)
         rows = sample.take(evenly(len(sample), MAX_QUICK_ROWS))
-        fit = MarsLearner(recipes[best], level_counts).fit(rows)
-    return BestFormula(fit, recipes[best].growth.max_degree, float(errors[best]))
+        learner = FormulaLearner.settled(recipes[best], level_counts, leads)
+        fit = learner.fit(rows)
+    return BestFormula(fit, recipes[best].growth.max_degree, float(errors[best])), learner

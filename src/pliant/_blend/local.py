@@ -14,13 +14,15 @@ from pliant._local.embedding import Embedding
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.fuzzy_search import Grids, search_settings
-from pliant._local.space import Space, learn_embedding
+from pliant._local.space import Space, learn_embedding, numeric_inputs
 from pliant._runtime.records import Array, require
 
 # Rounds of learning the distance, and rows that choose the settings. The flaws of several rough
 # models average out, whereas a model that stands alone gets nearly the estimator's own effort.
 _ROUGH = 4, 600
 _CAREFUL = 7, 1_500
+# A kernel that tapers has no use for its last neighbour, and needs a few more to be continuous.
+_GRIDS = Grids(neighbours=[count for count in Grids().neighbours if count >= 5], tapers=(True,))
 _MAX_RULES = 10  # in a file; each costs a tree of all the rows
 
 
@@ -30,9 +32,10 @@ class Rule:
 
     embedding: Embedding
     weighting: Weighting
+    interpolated: tuple[int, ...] = ()
 
     def on(self, sample: Sample) -> FuzzyModel:
-        return FuzzyModel(Space(sample, self.embedding), self.weighting)
+        return FuzzyModel(Space(sample, self.embedding, None, self.interpolated), self.weighting)
 
 
 def _residuals(sample: Sample, bag: Bag | None) -> Sample:
@@ -64,8 +67,8 @@ class _LocalLearner(Learner[Sample, _Fitted]):
         embedding = learn_embedding(
             training, self.level_counts, self.features, linear=True, rounds=self.rounds
         )
-        space = Space(training, embedding)
-        weighting, _ = search_settings(space, Grids().within(len(training)), self.queries)
+        space = Space(training, embedding, None, numeric_inputs(embedding, self.level_counts))
+        weighting, _ = search_settings(space, _GRIDS.within(len(training)), self.queries)
         return _Fitted(FuzzyModel(space, weighting), self.bag)
 
 
@@ -86,10 +89,15 @@ class LocalPart(Part):
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
         rounds, queries = _ROUGH if task.scored > 1 else _CAREFUL
         learner = _LocalLearner(
-            task.level_counts, waves_only(task.plan.features), rounds, queries, cls._bag(bases)
+            task.level_counts,
+            waves_only(task.nearby or task.plan.features),
+            rounds,
+            queries,
+            cls._bag(bases),
         )
         folds = cross_fit(learner, task.scored_splits, cls.name)
-        rules = (Rule(fit.local.space.embedding, fit.local.weighting) for fit in folds.models)
+        models = (fit.local for fit in folds.models)
+        rules = (Rule(m.space.embedding, m.weighting, m.space.interpolated) for m in models)
         return cls(tuple(rules)), folds.predict(_Fitted.predict)
 
     def members(self, sample: Sample, bases: Mapping[str, Part]) -> list[Member]:

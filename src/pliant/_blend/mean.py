@@ -9,27 +9,16 @@ import numpy as np
 from pliant._blend.part import Member, Part, Task
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
+from pliant._runtime.models import Constant
 from pliant._runtime.records import Array
 
 
 @dataclass(frozen=True)
-class _Constant:
-    value: Array  # (outputs, 1)
-    used: tuple[int, ...] = ()
-
-    def predict(self, x: Array) -> Array:
-        return np.repeat(self.value, x.shape[1], axis=1)
-
-    def gradient(self, x: Array) -> Array:
-        return np.zeros((len(self.value), *x.shape))
-
-
-@dataclass(frozen=True)
-class _MeanLearner(Learner[Sample, _Constant]):
-    def fit(self, training: Sample) -> _Constant:
+class _MeanLearner(Learner[Sample, Constant]):
+    def fit(self, training: Sample) -> Constant:
         first = training.y[:, :1]  # counted from it, a constant target comes back exactly
         offset = np.average(training.y - first, axis=1, weights=training.weight, keepdims=True)
-        return _Constant(first + offset)
+        return Constant(first + offset)
 
 
 @dataclass(frozen=True)

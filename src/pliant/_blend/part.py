@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol, Self
 
+from pliant._data.features import Features
 from pliant._data.sample import Sample
+from pliant._formula.learner import FormulaLearner
 from pliant._holdout.splits import ListedSplit
-from pliant._mars.fitting import Recipe
 from pliant._mars.model import MarsModel
 from pliant._mars.plan import Plan
 from pliant._runtime.records import Array
@@ -30,13 +31,17 @@ class Member(NamedTuple):
 @dataclass(frozen=True)
 class Task:
     sample: Sample  # with the weights of its doubtful rows lowered
-    level_counts: Array
     seed: int
     formula: MarsModel  # a plain one, of all the rows
-    recipe: Recipe  # that it was made by
-    plan: Plan  # the recipe's
+    learner: FormulaLearner  # that makes such a formula
+    plan: Plan  # the learner's
     splits: list[ListedSplit[Sample]]
     scored: int  # the blend is weighed on the test rows of this many splits, from the first
+    nearby: Features | None = None  # for local fits, if they may read a time that the plan hides
+
+    @property
+    def level_counts(self) -> Array:
+        return self.learner.level_counts
 
     @property
     def scored_splits(self) -> list[ListedSplit[Sample]]:

@@ -7,7 +7,6 @@ from typing import Self
 from pliant._blend.part import Member, Part, Task
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import cross_fit
-from pliant._mars.finishing import MarsLearner
 from pliant._mars.model import MarsModel
 from pliant._runtime.records import Array
 
@@ -21,8 +20,7 @@ class SingleFormula(Part):
 
     @classmethod
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
-        learner = MarsLearner(task.recipe, task.level_counts)
-        folds = cross_fit(learner, task.thinned_splits[: task.scored], cls.name)
+        folds = cross_fit(task.learner, task.thinned_splits[: task.scored], cls.name)
         return cls(task.formula), folds.predict(lambda fit, test: fit.model.predict(test.x))
 
     def members(self, sample: Sample, bases: Mapping[str, Part]) -> list[Member]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from pliant._analysis.scores import Score
 from pliant._cli.inputs import remember_reading, training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.terminal import say
@@ -52,8 +53,8 @@ def _connect(address: str) -> Iterator[None]:
         yield
 
 
-def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, float]]:
-    """The model, a preview of the table, and how and how well it was scored."""
+def fit_on_cluster(request: Request) -> tuple[Any, Training, Score]:
+    """The model, a preview of the table, and its errors."""
     _refuse_unsupported(request)
     preview = training_table(request, _PREVIEW_ROWS)
     target = preview.target.name
@@ -68,6 +69,6 @@ def fit_on_cluster(request: Request) -> tuple[Any, Training, str, dict[str, floa
         if gaps := int(frame[target].isna().sum().compute()):
             say(f"Left out {gaps:,} rows, which have no {target!r}.")
             frame = frame.dropna(subset=[target])
-        estimator = estimator_class(MODELS[request.model])()
-        model, method, error = fit_and_score(estimator, frame[inputs], frame[target])
-    return remember_reading(model, preview), preview, method, error
+        estimator = estimator_class(MODELS[request.model])(time=preview.time or "auto")
+        model, score = fit_and_score(estimator, frame[inputs], frame[target])
+    return remember_reading(model, preview), preview, score

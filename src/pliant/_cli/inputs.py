@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -34,7 +33,9 @@ def opened(request: Request, wanted: Sequence[str]) -> Iterator[tuple[Table, Int
 
 
 def training_table(request: Request, most_rows: int | None = None) -> Training:
-    roles = Roles(request.target, request.ignore, request.keep, request.text, request.group)
+    roles = Roles(
+        request.target, request.ignore, request.keep, request.text, request.group, request.time
+    )
     with (
         progress.stage("Reading the table"),
         opened(request, [request.target]) as (table, interpreter),
@@ -51,7 +52,7 @@ def training_table(request: Request, most_rows: int | None = None) -> Training:
 def remember_reading(model: Any, data: Training) -> Any:
     """Make a fitted model read new rows as its training table was read."""
     schema = model.state.schema.with_readings(data.readings, data.target.name)
-    return model._adopt(replace(model.state, schema=schema))
+    return model._amended(schema=schema)
 
 
 def wants_classes(request: Request, target: pl.Series) -> bool:

@@ -53,6 +53,9 @@ _training = _options(
     _columns("--text", "Read this column as categories."),
     click.option("--group", metavar="COLUMN", help="Rows that share this value share a fold."),
     click.option(
+        "--time", metavar="COLUMN", help="Orders the rows; by default, found among the dates."
+    ),
+    click.option(
         "--task",
         type=_choice("regression", "classification"),
         help="By default, a target that is text or has two values is classified.",

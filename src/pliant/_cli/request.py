@@ -31,6 +31,7 @@ class Request:
     keep: Sequence[str] = ()
     text: Sequence[str] = ()
     group: str | None = None
+    time: str | None = None
     task: str | None = None
     out: Path | None = None
     report: Path | None = None

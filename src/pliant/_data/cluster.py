@@ -23,7 +23,7 @@ _SKETCH_TAIL = 128  # the extremes are kept exactly, to tell a long tail from a 
 def _bytes_held(rows: LocalRows) -> int:
     """Workers spill to disk by this figure."""
     parts = (block if isinstance(block, tuple) else vars(block).values() for block in rows.blocks)
-    return sum(array.nbytes for part in parts for array in part)
+    return sum(array.nbytes for part in parts for array in part if array is not None)
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -28,6 +28,10 @@ def _calendar(index: int, days: float) -> list[Feature]:
     return features
 
 
+def is_seasonal(feature: Feature) -> bool:
+    return feature.kind in ("phase", "sin", "cos") and feature.parameter == DAYS_A_YEAR
+
+
 def waves_only(features: Features) -> Features:
     """Without the places within cycles, which jump where a cycle starts again."""
     cyclic = {f.input: f.parameter for f in features.changed if f.kind == "phase"}

@@ -5,7 +5,7 @@ the inputs themselves.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -14,7 +14,9 @@ import numpy as np
 
 from pliant._runtime.records import Array, Caching, require
 
-FeatureKind = Literal["value", "log", "hour", "weekday", "phase", "sin", "cos", "above", "equal"]
+FeatureKind = Literal[
+    "value", "log", "hour", "weekday", "phase", "sin", "cos", "above", "equal", "hidden"
+]
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 WEEKDAY_OF_EPOCH = 3  # 1 January 1970 was a Thursday
@@ -72,6 +74,8 @@ class Feature:
                 return np.where(np.isnan(x), np.nan, x > self.parameter)
             case "equal":
                 return (x == self.parameter).astype(np.float64)
+            case "hidden":
+                return np.zeros_like(x)
 
     def slopes(self, x: Array) -> Array:
         """Of `values`. They are zero at gaps."""
@@ -94,7 +98,7 @@ class Feature:
 
     def check(self, level_counts: Array) -> None:
         require(0 <= self.input < len(level_counts), "features")
-        require(self.is_plain or not level_counts[self.input], "features")
+        require(self.is_plain or self.kind == "hidden" or not level_counts[self.input], "features")
         require(
             abs(self.parameter) < 1 / _LEAST_PERIOD**2 and self.least <= self.greatest, "features"
         )
@@ -137,12 +141,27 @@ class Features(Caching):
     def are_inputs(self) -> bool:
         return not self.changed and not self.added
 
+    @property
+    def periodic(self) -> tuple[int, ...]:
+        """The inputs that have no trend, as they only go round."""
+        return tuple(f.input for f in self.changed if f.kind in ("phase", "sin"))
+
     def changing(self, *features: Feature) -> "Features":
         changed = {feature.input: feature for feature in (*self.changed, *features)}
-        return replace(self, changed=tuple(changed[index] for index in sorted(changed)))
+        kept = (changed[index] for index in sorted(changed) if not changed[index].is_plain)
+        return replace(self, changed=tuple(kept))
 
     def adding(self, *features: Feature) -> "Features":
         return replace(self, added=self.added + features)
+
+    def hiding(self, inputs: Collection[int]) -> "Features":
+        """Without the values of some inputs, or jumps in them. Their cycles stay."""
+        added = (
+            Feature(f.input, "hidden") if f.input in inputs and f.kind == "above" else f
+            for f in self.added
+        )
+        hidden = self.changing(*(Feature(index, "hidden") for index in inputs))
+        return replace(hidden, added=tuple(added))
 
     def level_counts(self, of_inputs: Array) -> Array:
         if not self.added:

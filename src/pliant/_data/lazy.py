@@ -1,6 +1,5 @@
 """Predictions for Dask collections. Dask itself is imported only once one turns up."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ def map_lazily(model: Any, method: str, collection: Any) -> Any:
         sizes, empty = collection.chunks[0], np.empty((0, *collection.shape[1:]))
     else:
         sizes, empty = (np.nan,) * len(parts), dask.dataframe.utils.make_meta(collection)
-    model = copy.copy(model).set_params(n_jobs=1)  # Dask runs the parts side by side
+    model = model._for_workers()
     example = _call(model, method, empty)  # a missing column is reported now, not on a worker
     shared = dask.delayed(model, traverse=False)  # one task, so each worker fetches it once
     results = (dask.delayed(_call)(shared, method, part) for part in parts)

@@ -64,4 +64,6 @@ def merge_copies(sample: Sample) -> tuple[Sample, Array]:
     rows = np.empty(identities.max() + 1, dtype=np.int64)
     rows[identities] = np.arange(len(sample))
     weight = np.bincount(identities, sample.weight)
-    return Sample(sample.x.take(rows, 1), sample.y.take(rows, 1), weight / weight.max()), rows
+    x, y = sample.x.take(rows, 1), sample.y.take(rows, 1)
+    units = None if sample.units is None else sample.units[rows]
+    return Sample(x, y, weight / weight.max(), units), rows

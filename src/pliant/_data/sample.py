@@ -18,6 +18,7 @@ class Sample:
     x: Array  # (inputs, rows), as a Schema encodes them
     y: Array  # (outputs, rows)
     weight: Array  # (rows,)
+    units: Array | None = None  # (rows,): those that share a number are held out together
 
     def __len__(self) -> int:
         return len(self.weight)
@@ -25,10 +26,13 @@ class Sample:
     @classmethod
     def joined(cls, samples: list["Sample"]) -> "Sample":
         fields = zip(*((sample.x, sample.y, sample.weight) for sample in samples), strict=True)
-        return cls(*(np.concatenate(parts, axis=-1) for parts in fields))
+        x, y, weight = (np.concatenate(parts, axis=-1) for parts in fields)
+        units = [sample.units for sample in samples if sample.units is not None]
+        return cls(x, y, weight, np.concatenate(units) if units else None)
 
     def take(self, rows: Array | slice) -> "Sample":
-        return Sample(self.x[:, rows], self.y[:, rows], self.weight[rows])
+        units = None if self.units is None else self.units[rows]
+        return Sample(self.x[:, rows], self.y[:, rows], self.weight[rows], units)
 
     def weighted(self) -> "Sample":
         """Without the rows of weight zero, which count as deleted."""

@@ -224,7 +224,7 @@ def describe(table: Any) -> tuple[Schema, Array]:
         for index, name in enumerate(source.names)
     )
     x = Schema(columns, source.named)._encode(source)
-    extents = _extents(x)
+    extents = extents_of(x)
     require_bounded(extents, source.names)
     columns = tuple(
         replace(column, extent=(low, high)) if low <= high and not column.levels else column
@@ -233,7 +233,7 @@ def describe(table: Any) -> tuple[Schema, Array]:
     return Schema(columns, source.named), x
 
 
-def _extents(x: Array) -> Array:
+def extents_of(x: Array) -> Array:
     """(inputs, 2); NaN for an input that has no values."""
     whole = x.shape[1] // _FOLD * _FOLD if x.flags.f_contiguous else 0
     ends = []

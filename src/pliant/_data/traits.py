@@ -10,6 +10,9 @@ from pliant._runtime.records import Array
 _CODE_DISTANCE = 10.0  # ranges of the other values; nearer, a hinge copes with a code by itself
 _MOST_CODES = 3  # at either end; surveys have a few, such as -7, -8 and -9
 _LEAST_VALUES = 5  # that are not codes. With fewer, the column is a list of settings
+MOST_LEVELS = 32  # of a numeric input: enough for the hours of a day or the days of a month
+_GLANCE_ROWS = 1_000  # enough to rule out a continuous input without sorting all of it
+_LEAST_GAP = 1e-11  # of their size: levels that are nearer differ only by rounding
 _TAIL = 0.025  # far enough out to show a tail, and not yet set by single rows
 
 
@@ -76,3 +79,19 @@ def traits_of(profile: Profile) -> Traits:
         codes,
         uncoded,
     )
+
+
+def are_counts(values: Array) -> bool:
+    """Whether distinct values are such as rooms or cylinders, which have nothing between them."""
+    return bool(not (values % 1).any() and np.median(np.diff(values)) == 1)
+
+
+def levels_of(column: Array, rows_per_level: int) -> Array | None:
+    """The distinct values of a numeric input, if they are few, as in a design."""
+    most = min(MOST_LEVELS, len(column) // rows_per_level)
+    if len(np.unique(column[:: len(column) // _GLANCE_ROWS + 1])) > most + 1:
+        return None
+    levels = np.unique(column[~np.isnan(column)])
+    if not 1 < len(levels) <= most:
+        return None
+    return levels if np.diff(levels).min() > _LEAST_GAP * np.abs(levels).max() else None

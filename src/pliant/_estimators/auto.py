@@ -1,62 +1,33 @@
 """The most accurate model that pliant's methods make together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from pliant._blend.fitting import fit_blend
-from pliant._blend.formula import BestFormula, default_recipe, find_formula
-from pliant._blend.model import Blend
+from pliant._blend.formula import default_recipe
+from pliant._data.repeats import merge_copies
 from pliant._data.rows import as_rows
-from pliant._data.sample import pooled_rmse
 from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
+from pliant._estimators.holdout_settings import with_groups
 from pliant._estimators.local_base import range_in_words
 from pliant._estimators.mars import MARSRegressor
 from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.features import alteration_in_words
 from pliant._explain.summary import Summary, show
 from pliant._explain.views import PartErrors, SelectionView
-from pliant._families.squared_error import SquaredError
-from pliant._formula.learner import QUASI_POISSON
-from pliant._holdout.splits import ListedSplit, tested_rows
-from pliant._holdout.units import merge_into_units
-from pliant._intervals.calibration import calibrate
-from pliant._mars.selection import Alteration
+from pliant._holdout.units import with_twins
+from pliant._methods.auto import AutoFit, AutoMethod, with_best_formula
+from pliant._methods.method import Pending
 from pliant._runtime import blas, threads
-from pliant._runtime.records import Array, require, require_indices
+from pliant._runtime.records import Array
 
 _DEGREE = 2  # of the plain formula, as in `MARSRegressor`
 _MAIN_INPUTS = 5  # as many as fit on a line
 _SHOWN_SHARE = 0.005  # less would be printed as 0%
 _ROUNDING = 1e-9  # of the mean's error: errors below it cannot be compared
-
-
-@dataclass(frozen=True)
-class AutoFit:
-    model: Blend
-    rmse: float  # held out
-    test_rows: tuple[Array, ...]  # of each split that was scored
-    formula: BestFormula | None = None
-    alterations: tuple[Alteration, ...] = ()
-    by_poisson: bool = False  # whether its formulas reach their log link through Poisson's loss
-
-    @property
-    def importances(self) -> Array:
-        return self.model.importances
-
-    def check(self, level_counts: Array, outputs: int) -> None:
-        self.model.check(level_counts, outputs)
-        require(0 <= self.rmse < np.inf and self.test_rows, "errors")
-        for rows in self.test_rows:
-            require_indices("folds", rows, len(self.model.sample))
-            require(0 < len(rows) < len(self.model.sample), "folds")
-        require(all(0 <= change.input < len(level_counts) for change in self.alterations), "notes")
-        require(not self.by_poisson or (outputs == 1 and self.model.sample.y.min() >= 0), "link")
-        if self.formula:
-            self.formula.check(level_counts, outputs)
 
 
 class AutoRegressor(Regressor[AutoFit]):
@@ -68,6 +39,8 @@ class AutoRegressor(Regressor[AutoFit]):
     ----------
     link, log_inputs, cyclic
         How its formulas read the table, as in `MARSRegressor`.
+    time : "auto", name, position or None, default="auto"
+        The column that orders the rows in time. "auto" looks among the dates.
     random_state : int, RandomState or None, default=0
         Deals the folds, and varies the MARS models.
     n_jobs : int, default=-1
@@ -90,12 +63,14 @@ class AutoRegressor(Regressor[AutoFit]):
         link: str = "auto",
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
+        time: str | int | None = "auto",
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
         self.link = link
         self.log_inputs = log_inputs
         self.cyclic = cyclic
+        self.time = time
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -103,47 +78,27 @@ class AutoRegressor(Regressor[AutoFit]):
         """Fit to a table. Rows that share a value of `groups` are held out together."""
         seed = settings.seed(self)
         schema, target, sample = self._read(X, y, sample_weight)
-        sample, units = merge_into_units(sample, groups)
-        if not units.any():
-            raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
         with threads.using(self.n_jobs), blas.on_one_thread():
             plain = formula_learner(self, default_recipe(_DEGREE), schema, target, as_rows(sample))
-            blended = fit_blend(sample, plain, units, seed)
-            tested = sample.take(tested_rows(blended.scored_splits))
-            calibration = calibrate(tested, blended.predictions, schema.level_counts)
-        test_rows = tuple(split.test_rows for split in blended.scored_splits)
-        fit = AutoFit(
-            blended.blend,
-            pooled_rmse(tested, blended.predictions),
-            test_rows,
-            None,
-            blended.alterations,
-            blended.by_poisson,
-        )
-        return self._adopt(State(schema, target, fit, calibration))
+            sample, leads, name = with_groups(sample, plain.leads, groups)
+            sample = merge_copies(sample.weighted())[0]
+            sample = sample if name else with_twins(sample, schema.level_counts)
+            method = AutoMethod(replace(plain, leads=replace(leads, is_thorough=True)), seed)
+            fitted = method.fit(sample)
+        pending = Pending(method, sample, fitted.ways, fitted.held_out, name)
+        return self._adopt(State.of(schema, target, fitted), pending)
 
     def _finish(self, state: State[AutoFit]) -> State[AutoFit]:
         if state.fit.formula:
             return state
-        sample = state.fit.model.sample
-        splits = [ListedSplit(sample, rows) for rows in state.fit.test_rows]
-        family = QUASI_POISSON if state.fit.by_poisson else SquaredError()
-        formula = find_formula(
-            sample, state.schema.level_counts, state.fit.model.plan, family, splits
-        )
-        return replace(state, fit=replace(state.fit, formula=formula))
-
-    @property
-    def _best_formula(self) -> BestFormula:
-        formula = self.finished_state().fit.formula
-        assert formula
-        return formula
+        return replace(state, fit=with_best_formula(state.fit, self._pending, state.schema))
 
     @property
     def formula_(self) -> MARSRegressor:
-        formula = self._best_formula
-        model = MARSRegressor(max_degree=formula.degree, n_jobs=self.n_jobs)
-        return model._adopt(State(self.state.schema, self.state.target, formula.fit))
+        schema, target, fit = self.state.schema, self.state.target, self.finished_state().fit
+        assert fit.formula
+        model = MARSRegressor(max_degree=fit.formula.degree, n_jobs=self.n_jobs)
+        return model._adopt(State(schema, target, fit.formula.fit, None, fit.formula_assessment))
 
     @property
     def search_(self) -> dict[str, Array]:
@@ -161,43 +116,75 @@ class AutoRegressor(Regressor[AutoFit]):
 
     def summary(self) -> Summary:
         """What was blended, its out-of-sample error, and how far behind a single formula is."""
-        fit, entries = self.state.fit, self.state.fit.model.entries
+        state = self.state
+        entries = state.fit.model.entries
         table: dict[str, list[Any]] = {
             "part": [entry.name for entry in entries],
             "weight": [entry.weight for entry in entries],
             "held-out RMSE": [entry.rmse for entry in entries],
         }
-        of_mean = entries[0].rmse
+        errors = self._error_facts() or self._own_error_facts()
         facts = {
-            "Distinct rows": len(fit.model.sample),
+            "Distinct rows": len(state.fit.model.sample),
             "Main inputs": self._main_inputs(),
-            "RMSE (held out)": fit.rmse,
-            "R² (held out)": float(1 - np.square(fit.rmse / of_mean)) if of_mean else 0.0,
-            "Best single formula": self._formula_in_words(of_mean),
+            **errors,
+            "Best single formula": self._formula_in_words(errors["RMSE (held out)"]),
         }
-        tested = sum(map(len, fit.test_rows))
         notes = [
-            f"Errors are on {tested:,} rows that the parts were built without, though they did "
-            "choose the weights. For a formula, use formula_ or --model cd-mars.",
-            f"Bounds: predictions stay within {range_in_words(fit.model.response)}.",
-            *self._units(),
-            *(alteration_in_words(change, self.state.schema) for change in fit.alterations),
+            *self._notes_on_parts(),
+            *self._common_notes(),
+            *(alteration_in_words(change, state.schema) for change in state.fit.alterations),
         ]
         return Summary(self._title(), facts, table, notes)
 
+    def _own_error_facts(self) -> dict[str, Any]:
+        """A file of version 1 holds no others."""
+        fit = self.state.fit
+        of_mean = fit.model.entries[0].rmse
+        r2 = float(1 - np.square(fit.rmse / of_mean)) if of_mean else 0.0
+        return {"RMSE (held out)": fit.rmse, "R² (held out)": r2}
+
+    def _notes_on_parts(self) -> list[str]:
+        state = self.state
+        notes = [
+            f"The parts' errors are on {sum(map(len, state.fit.test_rows)):,} rows that they were "
+            "built without, though those did choose the weights. For a formula, use formula_ or "
+            "--model cd-mars."
+        ]
+        for fallback in state.fallbacks:
+            name = state.schema.names[fallback.way.input]
+            rows = (
+                f"a {name} far from those" if fallback.way.kind == "time" else f"a {name} not seen"
+            )
+            notes.append(
+                f"Rows with {rows} in training get a blend of their own, which is not shown."
+            )
+        if not state.level:
+            notes.append(
+                f"Bounds: predictions stay within {range_in_words(state.fit.model.response)}."
+            )
+        return notes
+
     def _main_inputs(self) -> str:
-        shares, names = self.state.fit.importances, self.state.schema.names
+        shares, names = self.state.importances, self.state.schema.names
         order = np.argsort(-shares, kind="stable")[:_MAIN_INPUTS]
         main = [f"{names[j]} {shares[j]:.0%}" for j in order if shares[j] >= _SHOWN_SHARE]
         return ", ".join(main) or "none"
 
-    def _formula_in_words(self, of_mean: float) -> str:
-        formula, error = self._best_formula, self.state.fit.rmse
-        excess = formula.rmse / error - 1 if error > _ROUNDING * of_mean else 0.0
+    def _formula_in_words(self, of_blend: float) -> str:
+        """Where the blend has a cautious error, so has the formula."""
+        fit = self.finished_state().fit
+        assert fit.formula
+        error = fit.formula.rmse
+        if len(self._assessment.errors) > 1 and fit.formula_assessment:
+            error = max((each.rmse for each in fit.formula_assessment.errors), default=error)
+        elif self._assessment.errors:
+            of_blend = fit.rmse  # on the same rows as the formula's
+        excess = error / of_blend - 1 if of_blend > _ROUNDING * fit.model.entries[0].rmse else 0.0
         standing = "as good as the blend"
         if excess >= _SHOWN_SHARE:
             standing = f"{excess:.0%} behind the blend"
         return (
-            f"MARS of degree {formula.degree} with {len(formula.fit.model.kept)} terms: "
-            f"RMSE {show(formula.rmse)}, {standing}"
+            f"MARS of degree {fit.formula.degree} with {len(fit.formula.fit.model.kept)} terms: "
+            f"RMSE {show(error)}, {standing}"
         )

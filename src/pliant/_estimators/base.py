@@ -4,39 +4,31 @@ Of an estimator's settings, only `n_jobs` is read after `fit`. Everything else i
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from pliant._data.lazy import is_lazy, map_lazily
+from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, Target, make_sample, numeric_target
 from pliant._data.schema import Schema, describe
+from pliant._dependence.fallback import Fallback, Level, WithFallbacks, levelled
+from pliant._explain.errors import error_facts, leak_in_words
 from pliant._explain.summary import Summary
 from pliant._explain.views import SelectionView, Surface
+from pliant._holdout.splits import ListedSplit
+from pliant._intervals.assessment import Assessment
 from pliant._intervals.calibration import Calibration, calibrate
+from pliant._intervals.held_out import HeldOut
+from pliant._methods.method import Fitted, Pending
 from pliant._runtime import blas, threads
+from pliant._runtime.models import Fit, Model
 from pliant._runtime.once import Once
 from pliant._runtime.records import Array, require
 
-
-class Model(Protocol):
-    def predict(self, x: Array) -> Array: ...
-    def gradient(self, x: Array) -> Array: ...
-
-
-class FitRecord(Protocol):
-    """An estimator's own frozen dataclass."""
-
-    @property
-    def model(self) -> Model: ...
-    @property
-    def importances(self) -> Array: ...
-    def check(self, level_counts: Array, outputs: int) -> None: ...
-
-
-Fit = TypeVar("Fit", bound=FitRecord)
+_MAX_FALLBACKS = 2  # in a file: one for time, and one for a group
 
 
 @dataclass(frozen=True)
@@ -46,15 +38,36 @@ class State(Generic[Fit]):
     schema: Schema
     target: Target
     fit: Fit
-    calibration: Calibration | None = None
+    calibration: Calibration | None = None  # from the user's own rows; it outranks the next's
+    assessment: Assessment | None = None
+    level: Level | None = None  # that `fit` was fitted without
+    fallbacks: tuple[Fallback[Fit], ...] = ()
+
+    @classmethod
+    def of(cls, schema: Schema, target: Target, fitted: Fitted[Fit]) -> "State[Fit]":
+        return cls(schema, target, fitted.fit, level=fitted.level, fallbacks=fitted.fallbacks)
+
+    @property
+    def model(self) -> Model:
+        main = levelled(self.fit.model, self.level)
+        return WithFallbacks(main, self.fallbacks) if self.fallbacks else main
+
+    @property
+    def importances(self) -> Array:
+        """Along a series, the main model would credit the time with what it copies from nearby."""
+        first = self.fallbacks[0] if self.fallbacks else None
+        return first.importances if first and first.way.kind == "time" else self.fit.importances
 
     def check(self) -> None:
         self.schema.check()
-        outputs = len(self.target.names)
+        level_counts, outputs = self.schema.level_counts, len(self.target.names)
         require(outputs == 1 if self.target.flat else outputs > 0, "target")
-        self.fit.check(self.schema.level_counts, outputs)
-        if self.calibration:
-            self.calibration.check(self.schema.level_counts, outputs)
+        require(len(self.fallbacks) <= _MAX_FALLBACKS, "fallbacks")
+        for record in self.fit, self.calibration, self.assessment, self.level, *self.fallbacks:
+            if record:
+                record.check(level_counts, outputs)
+        for error in self.assessment.errors if self.assessment else ():
+            require(error.kind != "time" or error.column in self.schema.names, "errors")
 
 
 class Estimator(BaseEstimator, Generic[Fit]):
@@ -72,7 +85,7 @@ class Estimator(BaseEstimator, Generic[Fit]):
 
     def finished_state(self) -> State[Fit]:
         """The state, with any work that `fit` put off. Not part of the public interface."""
-        state = self.state
+        state = replace(self.state, assessment=self._assessment)
 
         def finish() -> State[Fit]:
             with threads.using(self.n_jobs), blas.on_one_thread():
@@ -80,11 +93,28 @@ class Estimator(BaseEstimator, Generic[Fit]):
 
         return self._finished.get(finish)
 
+    @property
+    def _assessment(self) -> Assessment:
+        state, pending = self.state, self._pending
+        if state.assessment or not pending:
+            return state.assessment or Assessment()
+
+        def assess() -> Assessment:
+            with threads.using(self.n_jobs), blas.on_one_thread():
+                return self._assess(pending)
+
+        return self._assessed.get(assess)
+
+    def _assess(self, pending: Pending) -> Assessment:
+        return pending.assess(self.state.model, self.state.importances, self.state.schema)
+
     def _finish(self, state: State[Fit]) -> State[Fit]:
         return state
 
-    def _adopt(self, state: State[Fit]) -> Self:
+    def _adopt(self, state: State[Fit], pending: Pending | None = None) -> Self:
         self._state: State[Fit] = state
+        self._pending = pending
+        self._assessed: Once[Assessment] = Once()
         self._finished: Once[State[Fit]] = Once()
         self.n_features_in_ = len(state.schema.columns)
         self.__dict__.pop("feature_names_in_", None)
@@ -92,10 +122,18 @@ class Estimator(BaseEstimator, Generic[Fit]):
             self.feature_names_in_ = np.array(state.schema.names, dtype=object)
         return self
 
+    def _amended(self, **changes: Any) -> Self:
+        """With some fields of its state replaced."""
+        return self._adopt(replace(self.state, **changes), self._pending)
+
+    def _for_workers(self) -> Self:
+        """A copy that only predicts. Dask runs the parts side by side."""
+        return type(self)(**self.get_params(deep=False) | {"n_jobs": 1})._adopt(self.state)
+
     @property
     def feature_importances_(self) -> Array:
         """Each input's share of the model: not negative, summing to one unless none is used."""
-        return self.state.fit.importances.copy()
+        return self.state.importances.copy()
 
     def summary(self) -> Summary:
         raise NotImplementedError
@@ -118,15 +156,21 @@ class Estimator(BaseEstimator, Generic[Fit]):
         Text inputs, gaps and values past the bounds have a slope of zero.
         """
         with threads.using(self.n_jobs):
-            slopes = self.state.fit.model.gradient(self._encode(X)).swapaxes(1, 2)
+            slopes = self.state.model.gradient(self._encode(X)).swapaxes(1, 2)
         slopes[..., self.state.schema.level_counts > 0] = 0.0
         return self._shaped(slopes)
 
     def _title(self) -> str:
         return f"{type(self).__name__} for {', '.join(self.state.target.names)}"
 
-    def _units(self) -> list[str]:
-        return self.state.schema.units_in_words(self.state.target.names[0])
+    def _error_facts(self) -> dict[str, Any]:
+        return error_facts(self._assessment, self.state.schema)
+
+    def _leak_in_words(self) -> list[str]:
+        return leak_in_words(self._assessment, self.state.schema, self.state.target.names[0])
+
+    def _common_notes(self) -> list[str]:
+        return self._leak_in_words() + self.state.schema.units_in_words(self.state.target.names[0])
 
     def _encode(self, X: Any) -> Array:
         self._refuse_lazy(X)
@@ -144,7 +188,7 @@ class Estimator(BaseEstimator, Generic[Fit]):
 
     def _predict_encoded(self, x: Array) -> Array:
         with threads.using(self.n_jobs):
-            return self.state.fit.model.predict(x)
+            return self.state.model.predict(x)
 
     def _predict(self, X: Any) -> Array:
         return self._shaped(self._predict_encoded(self._encode(X)))
@@ -169,12 +213,14 @@ class Regressor(RegressorMixin, Estimator[Fit]):
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Conformal intervals that hold about a share `coverage` of new targets.
 
+        They are wider for rows that are new: later in time, of an unseen level, between the levels
+        of a design or outside the training range. The first call may refit the model a few times.
         The shape is (rows, 2), or (rows, outputs, 2) for several outputs.
         """
         if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
             raise ValueError(f"coverage must be a number between 0 and 1, not {coverage!r}.")
         x = self._encode(X)
-        calibration = self.state.calibration or self.finished_state().calibration
+        calibration = self.state.calibration or self._assessment.calibration
         if calibration is None:
             raise ValueError(
                 f"This {type(self).__name__} has no out-of-sample errors to calibrate intervals "
@@ -196,9 +242,10 @@ class Regressor(RegressorMixin, Estimator[Fit]):
             values = numeric_target(predictions)[1]
         if not values.shape == sample.y.shape == (len(self.state.target.names), len(sample)):
             raise ValueError("y and predictions must have the shape of the model's output.")
+        sample, rows = merge_copies(sample)
+        held_out = HeldOut.of(None, [ListedSplit(sample, np.arange(len(rows)))], values[:, rows])
         with threads.using(self.n_jobs):
-            calibration = calibrate(sample, values, self.state.schema.level_counts)
-        return self._adopt(replace(self.state, calibration=calibration))
+            return self._amended(calibration=calibrate(held_out, self.state.schema.level_counts))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,10 @@
 """MARS with its size, degree and lasso penalty chosen by coordinate descent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
-from typing import Any, Self, cast
-
-import numpy as np
+from typing import Any, Self
 
 from pliant._data.lazy import is_lazy
 from pliant._data.rows import Rows, as_rows
@@ -13,16 +12,22 @@ from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.descent_base import random_folds, search_facts, search_table, search_view
-from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase
+from pliant._estimators.descent_base import (
+    merged,
+    search_facts,
+    search_table,
+    search_view,
+)
+from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase, pending_for, with_units
 from pliant._estimators.mars_settings import family_of, recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView
 from pliant._formula.descent import Search
-from pliant._formula.tuning import FOLDS, Tuned, Tuner
-from pliant._holdout.splits import ListedSplit, Split
-from pliant._intervals.calibration import Calibration, calibrate
+from pliant._formula.tuning import FOLDS
+from pliant._holdout.splits import ListedSplit
+from pliant._holdout.ways import Way
 from pliant._mars.criteria import CRITERIA
+from pliant._methods.formula import DescentMethod, SplitsOf, dealt_folds
 from pliant._runtime import blas, threads
 from pliant._runtime.records import Array
 
@@ -34,15 +39,6 @@ class DescentFit(ExtendedFit):
     def check(self, level_counts: Array, outputs: int) -> None:
         self.mars.check(level_counts, outputs)
         self.search.check()
-
-
-def _calibration(
-    tuned: Tuned, splits: list[Split[Sample | Rows]], level_counts: Array
-) -> Calibration:
-    tests = [cast(Sample, split.test()).weighted() for split in splits]
-    pairs = zip(tuned.fold_models, tests, strict=True)
-    predictions = np.concatenate([model.predict(test.x) for model, test in pairs], axis=1)
-    return calibrate(Sample.joined(tests), predictions, level_counts)
 
 
 class CDMARSRegressor(MarsRegressorBase[DescentFit]):
@@ -98,6 +94,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         link: str = "auto",
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
+        time: str | int | None = "auto",
         classic: bool = False,
         extrapolation: str = "bounded",
         random_state: Any = 0,
@@ -121,6 +118,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         self.link = link
         self.log_inputs = log_inputs
         self.cyclic = cyclic
+        self.time = time
         self.classic = classic
         self.extrapolation = extrapolation
         self.random_state = random_state
@@ -137,15 +135,21 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
         with threads.using(self.n_jobs), blas.on_one_thread():
-            rows, splits = (
-                self._splits(table, groups) if criterion == "cv" else (as_rows(table), [])
-            )
+            rows = as_rows(table)
             recipe = recipe_of(self, schema, family_of(self, target, rows), criterion)
-            tuner = Tuner(rows, formula_learner(self, recipe, schema, target, rows), alpha)
-            tuned, calibration = tuner.by_splits(splits) if splits else tuner.by_criterion(), None
-            if splits and rows.in_memory:
-                calibration = _calibration(tuned, splits, schema.level_counts)
-        return self._adopt(State(schema, target, DescentFit(tuned.fit, tuned.search), calibration))
+            plain = formula_learner(self, recipe, schema, target, rows)
+            table, plain, name = with_units(table, plain, groups, merges=True)
+            splits_of: SplitsOf | None = None
+            if criterion == "cv" and (isinstance(table, Rows) or isinstance(self.cv, Integral)):
+                folds = settings.number(self, "cv", 2, whole=True)
+                table, splits_of = merged(table), partial(dealt_folds, folds, settings.seed(self))
+            elif criterion == "cv":
+                splits_of = partial(self._own_folds, groups)
+            method = DescentMethod(plain, alpha)
+            found = method.descend(table, splits_of)
+            method = replace(method, setting=found.search.chosen)
+            pending = pending_for(method, table, name, found.fit, found.held_out)
+        return self._adopt(State(schema, target, DescentFit(found.fit, found.search)), pending)
 
     def _check_folds(self, groups: Any, *, lazy: bool) -> None:
         criterion = settings.choice(self, "criterion", ("cv", *CRITERIA))
@@ -155,17 +159,14 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         if lazy and not by_count:
             raise ValueError("On a Dask collection, cv must be a number and groups cannot be used.")
 
-    def _splits(self, table: Sample | Rows, groups: Any) -> tuple[Rows, list[Split[Sample | Rows]]]:
-        if isinstance(table, Rows) or isinstance(self.cv, Integral):
-            folds = settings.number(self, "cv", 2, whole=True)
-            return random_folds(table, folds, settings.seed(self), groups)
+    def _own_folds(self, groups: Any, table: Any, _: Way | None) -> list[ListedSplit[Sample]]:
         from sklearn.model_selection import check_cv  # slow to import
 
         y = table.y[0] if len(table.y) == 1 else table.y.T
         pairs = list(check_cv(self.cv).split(table.x.T, y, groups))
         if not pairs or not all(table.weight[side].any() for pair in pairs for side in pair):
             raise ValueError("Each split of cv needs training and test rows with weight.")
-        return as_rows(table), [ListedSplit(table, test, training) for training, test in pairs]
+        return [ListedSplit(table, test, training) for training, test in pairs]
 
     @property
     def alpha_(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,15 +16,18 @@ from pliant._data.schema import Schema, describe
 from pliant._data.sources import label_of
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.descent_base import random_folds, search_facts, search_view
-from pliant._estimators.mars_base import ExtendedFit, MarsEstimator
+from pliant._estimators.descent_base import merged, search_facts, search_view
+from pliant._estimators.mars_base import ExtendedFit, MarsEstimator, pending_for, with_units
 from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView, Surface
 from pliant._families.classes import Classes
 from pliant._formula.descent import Search
-from pliant._formula.tuning import FOLDS, Tuner
+from pliant._formula.tuning import FOLDS
+from pliant._intervals.assessment import Assessment
 from pliant._mars.criteria import CRITERIA
+from pliant._methods.formula import DescentMethod, FormulaMethod, dealt_folds
+from pliant._methods.method import Pending
 from pliant._runtime import blas, threads
 from pliant._runtime.records import Array, require
 
@@ -79,6 +83,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         smooth: bool = False,
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
+        time: str | int | None = "auto",
         classic: bool = False,
         extrapolation: str = "bounded",
         n_jobs: int | None = -1,
@@ -98,34 +103,44 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         self.smooth = smooth
         self.log_inputs = log_inputs
         self.cyclic = cyclic
+        self.time = time
         self.classic = classic
         self.extrapolation = extrapolation
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a table and its class labels, in memory or as Dask collections."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to a table and its class labels, in memory or as Dask collections.
+
+        Rows that share a value of `groups` share a fold.
+        """
         criterion = settings.choice(self, "criterion", (*CRITERIA, "cv"))
         smooth = settings.choice(self, "smooth", (False, True))
         if smooth and criterion == "cv":
             raise ValueError("smooth does not apply to criterion='cv'.")
         with threads.using(self.n_jobs), blas.on_one_thread():
             schema, target, table, classes = self._read_anywhere(X, y, sample_weight)
-            rows, splits = (
-                random_folds(table, FOLDS, 0) if criterion == "cv" else (as_rows(table), [])
-            )
+            rows = as_rows(table)
             recipe = recipe_of(
                 self, schema, Classes.of(rows, len(classes)), criterion, smooth=smooth
             )
-            learner, labels = (
-                formula_learner(self, recipe, schema, target, rows),
-                tuple(classes.tolist()),
+            plain = formula_learner(self, recipe, schema, target, rows)
+            table, plain, name = with_units(
+                table, plain, groups, twins=criterion == "cv", merges=True
             )
-            if splits:
-                tuned = Tuner(rows, learner, alpha=None).by_splits(splits)
-                fit = ClassifierFit(tuned.fit, labels, tuned.search)
+            method, labels = FormulaMethod(plain), tuple(classes.tolist())
+            if criterion == "cv":
+                found = DescentMethod(plain).descend(merged(table), partial(dealt_folds, FOLDS, 0))
+                fit = ClassifierFit(found.fit, labels, found.search)
             else:
-                fit = ClassifierFit(learner.fit(rows), labels)
-        return self._adopt(State(schema, target, fit))
+                fit = ClassifierFit(plain.fit(table), labels)
+            pending = pending_for(method, table, name, fit.mars)
+        return self._adopt(State(schema, target, fit), pending)
+
+    def _assess(self, pending: Pending) -> Assessment:
+        """Classes have no intervals."""
+        state = self.state
+        assessor = pending.assessor(state.model, state.importances, state.schema)
+        return Assessment(leak=assessor.likely_leak(self._mars.ways, classes=True))
 
     def _read_anywhere(
         self, X: Any, y: Any, sample_weight: Any
@@ -174,6 +189,5 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
 
     def _fit_facts(self) -> dict[str, Any]:
         search = self.state.fit.search
-        return {"GRSq (class indicators)": self._mars.grsq} | (
-            search_facts(search) if search else {}
-        )
+        facts = {} if self._mars.ways else {"GRSq (class indicators)": self._mars.grsq}
+        return facts | (search_facts(search) if search else {})

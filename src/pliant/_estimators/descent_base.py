@@ -1,28 +1,18 @@
 """What estimators that tune by coordinate descent share: their folds, and views of the search."""
 
-from typing import Any
-
 import numpy as np
 
-from pliant._data.rows import Rows, as_rows
+from pliant._data.repeats import merge_copies
+from pliant._data.rows import Rows
 from pliant._data.sample import Sample
 from pliant._explain.views import DescentPath, SelectionView
 from pliant._formula.descent import Search, Setting
-from pliant._holdout.splits import HashedSplit, Split, by_fold, deal
-from pliant._holdout.units import merge_into_units
 from pliant._runtime.records import Array
 
 
-def random_folds(
-    table: Sample | Rows, folds: int, seed: int, groups: Any = None
-) -> tuple[Rows, list[Split[Sample | Rows]]]:
-    """The rows to fit, with accidental copies merged if they are in memory; and their splits."""
-    if isinstance(table, Rows):
-        return table, [HashedSplit(table, fold, folds, seed) for fold in range(folds)]
-    sample, units = merge_into_units(table, groups)
-    if not units.any():
-        raise ValueError("Cross-validation needs more than 1 sample, or more than 1 group.")
-    return as_rows(sample), list(by_fold(sample, deal(units, folds, seed)))
+def merged(table: Sample | Rows) -> Sample | Rows:
+    """The rows to fit, with accidental copies as one if they are in memory."""
+    return merge_copies(table.weighted())[0] if isinstance(table, Sample) else table
 
 
 def search_table(search: Search) -> dict[str, Array]:

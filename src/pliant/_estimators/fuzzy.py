@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from pliant._data.schema import Schema
+from pliant._dependence.fallback import WithFallbacks
 from pliant._estimators import settings
 from pliant._estimators.local_base import LocalRegressor, bounds_of_trends
 from pliant._explain.views import NeighbourTrials, SelectionView
@@ -44,6 +45,8 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         How the inputs make up the distance.
     cyclic : dict or None, default=None
         The period of each input that goes round, such as ``{"direction": 360}``.
+    time : "auto", name, position or None, default="auto"
+        The column that orders the rows in time. "auto" looks among the dates.
     n_jobs : int, default=-1
         Threads; -1 is every core. The model does not depend on it.
 
@@ -67,6 +70,7 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         alpha: float | str = "auto",
         scaling: str = "learned",
         cyclic: Mapping[Any, float] | None = None,
+        time: str | int | None = "auto",
         n_jobs: int | None = -1,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -77,6 +81,7 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         self.alpha = alpha
         self.scaling = scaling
         self.cyclic = cyclic
+        self.time = time
         self.n_jobs = n_jobs
 
     def _checked_settings(self, schema: Schema) -> FuzzySettings:
@@ -101,10 +106,15 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         """Which training rows make each prediction: a sparse array (rows of X, training rows).
 
         Each row sums to one, and its product with the training target is the prediction before
-        the bounds. A plane may give some neighbours a negative weight.
+        the bounds. A plane may give some neighbours a negative weight. At a time far from those
+        in training, they apply to the target less its level in time.
         """
         with threads.using(self.n_jobs):
-            return self.state.fit.model.row_weights(self._encode(X))
+            state, x = self.state, self._encode(X)
+            fits = state.fit, *(fallback.fit for fallback in state.fallbacks)
+            shares = WithFallbacks(state.fit.model, state.fallbacks).shares(x)
+            pairs = zip(fits, shares, strict=True)
+            return sum(sparse.diags_array(share) @ fit.model.row_weights(x) for fit, share in pairs)
 
     @property
     def n_neighbors_(self) -> int:

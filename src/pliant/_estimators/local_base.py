@@ -1,8 +1,7 @@
 """What the two local estimators share."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,18 +9,17 @@ from pliant._data.cycles import cycle_features, waves_only
 from pliant._data.features import Features
 from pliant._data.sample import Sample
 from pliant._data.schema import Schema
+from pliant._dependence.finding import Leads
 from pliant._estimators.base import Regressor, State
+from pliant._estimators.holdout_settings import leads_of, with_groups
 from pliant._estimators.reading_settings import periods_of
 from pliant._explain.summary import Summary, show
 from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner
-from pliant._intervals.refitting import calibrate_by_refitting
-from pliant._local.fuzzy_fitting import FuzzyFit
-from pliant._local.mesh_fitting import MeshFit
+from pliant._methods.local import LocalFit, LocalMethod
+from pliant._methods.method import Pending
 from pliant._runtime import threads
 from pliant._runtime.records import Array
-
-LocalFit = TypeVar("LocalFit", bound=FuzzyFit | MeshFit)
 
 
 def range_in_words(response: Response) -> str:
@@ -60,21 +58,32 @@ class LocalRegressor(Regressor[LocalFit]):
         calendars = self.scaling == "learned"
         return waves_only(cycle_features(schema, periods_of(self, schema), calendars=calendars))
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Keep the rows, and choose whatever is left to "auto". Weights are relative."""
+    def _method(self, settings: Any, level_counts: Array, leads: Leads) -> LocalMethod[LocalFit]:
+        return LocalMethod.of(self._learner(settings, level_counts), leads)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Keep the rows, and choose whatever is left to "auto".
+
+        Weights are relative. Rows that share a value of `groups` are held out together.
+        """
         schema, target, sample = self._read(X, y, sample_weight)
         settings = self._checked_settings(schema)
+        leads = leads_of(self, schema, tuple(periods_of(self, schema)))
+        sample, leads, name = with_groups(sample, leads, groups)
+        method = self._method(settings, schema.level_counts, leads)
         with threads.using(self.n_jobs):
-            fit = self._learner(settings, schema.level_counts).fit(sample)
-            fit.model.space.cloud  # noqa: B018 (built now, so that the first query is as quick as any)
-        return self._adopt(State(schema, target, fit))
+            fitted = method.fit(sample)
+            space = fitted.fit.model.space
+            space.cloud  # noqa: B018 (built now, so that the first query is as quick as any)
+        pending = Pending(method, space.sample, fitted.ways, groups=name)
+        return self._adopt(State.of(schema, target, fitted), pending)
 
-    def _finish(self, state: State[LocalFit]) -> State[LocalFit]:
-        if state.calibration:
-            return state
-        level_counts, sample = state.schema.level_counts, state.fit.model.space.sample
-        learner = self._learner(state.fit.settings, level_counts)
-        return replace(state, calibration=calibrate_by_refitting(learner, sample, level_counts))
+    def _adopt(self, state: State[LocalFit], pending: Pending | None = None) -> Self:
+        """A file of version 1 may have been saved before its errors were measured."""
+        if not (pending or state.assessment or state.calibration):
+            method = self._method(state.fit.settings, state.schema.level_counts, Leads())
+            pending = Pending(method, state.fit.model.space.sample)
+        return super()._adopt(state, pending)
 
     def predict_loo(self) -> Array:
         """Each training row predicted without itself, in the order given to `fit`.
@@ -97,7 +106,7 @@ class LocalRegressor(Regressor[LocalFit]):
     def summary(self) -> Summary:
         """The settings in use, and each input's weight in the distance."""
         state, order = self.state, np.argsort(-self.feature_importances_, kind="stable")
-        used = order[self.scales_[order] > 0]
+        used = order[(self.scales_ + self.feature_importances_)[order] > 0]
         table: dict[str, list[Any]] = {
             "input": [state.schema.names[index] for index in used],
             "scale": self.scales_[used].tolist(),
@@ -109,6 +118,9 @@ class LocalRegressor(Regressor[LocalFit]):
             "Inputs used": f"{len(used)} of {self.n_features_in_}",
             **self._setting_facts(),
         }
-        if len(errors := self._search_errors()):
+        facts |= self._error_facts()
+        if len(errors := self._search_errors()) and "Error held out" not in facts:
             facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = errors.min()
-        return Summary(self._title(), facts, table, [self._bounds_note(sample.y), *self._units()])
+        return Summary(
+            self._title(), facts, table, [self._bounds_note(sample.y), *self._common_notes()]
+        )

@@ -8,11 +8,12 @@ from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.mars_base import MarsRegressorBase
+from pliant._estimators.mars_base import MarsRegressorBase, pending_for, with_units
 from pliant._estimators.mars_settings import family_of, recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit
+from pliant._methods.formula import FormulaMethod
 from pliant._runtime import blas, threads
 
 
@@ -58,6 +59,8 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         The inputs to take logarithms of.
     cyclic : dict or None, default=None
         The period of each input that goes round, such as ``{"direction": 360}``.
+    time : "auto", name, position or None, default="auto"
+        The column that orders the rows in time. "auto" looks among the dates.
     classic : bool, default=False
         Friedman's algorithm alone: no automatic scales, calendars, jumps, powers or shrinkage.
     extrapolation : {"bounded", "linear"}, default="bounded"
@@ -92,6 +95,7 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         link: str = "auto",
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
+        time: str | int | None = "auto",
         classic: bool = False,
         extrapolation: str = "bounded",
         n_jobs: int | None = -1,
@@ -113,15 +117,21 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         self.link = link
         self.log_inputs = log_inputs
         self.cyclic = cyclic
+        self.time = time
         self.classic = classic
         self.extrapolation = extrapolation
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a table, in memory or as Dask collections. Weights are relative."""
-        return self.fit_encoded(*self._read_anywhere(X, y, sample_weight))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to a table, in memory or as Dask collections.
 
-    def fit_encoded(self, schema: Schema, target: Target, table: Sample | Rows) -> Self:
+        Weights are relative. Rows that share a value of `groups` are held out together.
+        """
+        return self.fit_encoded(*self._read_anywhere(X, y, sample_weight), groups)
+
+    def fit_encoded(
+        self, schema: Schema, target: Target, table: Sample | Rows, groups: Any = None
+    ) -> Self:
         criterion = settings.choice(self, "criterion", CRITERIA)
         smooth = settings.choice(self, "smooth", (False, True))
         with threads.using(self.n_jobs), blas.on_one_thread():
@@ -129,5 +139,8 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
             recipe = recipe_of(
                 self, schema, family_of(self, target, rows), criterion, smooth=smooth
             )
-            fit = formula_learner(self, recipe, schema, target, rows).fit(rows)
-        return self._adopt(State(schema, target, fit))
+            plain = formula_learner(self, recipe, schema, target, rows)
+            table, plain, name = with_units(table, plain, groups, twins=not recipe.growth.classic)
+            fit = plain.fit(table)
+            pending = pending_for(FormulaMethod(plain), table, name, fit)
+        return self._adopt(State(schema, target, fit), pending)

@@ -10,7 +10,8 @@ from pliant._data.lazy import is_lazy
 from pliant._data.rows import Rows
 from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
-from pliant._estimators.base import Estimator, Fit, Regressor
+from pliant._estimators.base import Estimator, Regressor
+from pliant._estimators.holdout_settings import with_groups
 from pliant._explain.features import alteration_in_words
 from pliant._explain.formula import Formula, describe_model
 from pliant._explain.power_law import as_power_law
@@ -19,9 +20,15 @@ from pliant._explain.views import PruningPath, SelectionView, Surface
 from pliant._export import formats
 from pliant._export.lowering import lower
 from pliant._export.printer import Options
+from pliant._formula.learner import FormulaLearner
+from pliant._holdout.units import with_twins
+from pliant._intervals.held_out import HeldOut
 from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
+from pliant._methods.formula import FormulaMethod
+from pliant._methods.method import Pending
 from pliant._runtime import threads
+from pliant._runtime.models import Fit
 from pliant._runtime.records import Array
 
 
@@ -40,7 +47,49 @@ class ExtendedFit:
         return self.mars.importances
 
 
+def with_units(
+    table: Sample | Rows,
+    plain: FormulaLearner,
+    groups: Any,
+    *,
+    twins: bool = True,
+    merges: bool = False,
+) -> tuple[Sample | Rows, FormulaLearner, str | None]:
+    """As `with_groups`. Where there are no groups, any twins are the units.
+
+    A fit that `merges` accidental copies has no need of them as twins.
+    """
+    if isinstance(table, Rows):
+        if groups is not None:
+            raise ValueError("On a Dask collection, groups cannot be used.")
+        return table, plain, None
+    table, leads, name = with_groups(table, plain.leads, groups)
+    if twins and not name:
+        table = with_twins(table, plain.level_counts, copies=not merges)
+    return table, replace(plain, leads=leads), name
+
+
+def pending_for(
+    method: FormulaMethod,
+    table: Sample | Rows,
+    groups: str | None,
+    fit: MarsFit,
+    held_out: HeldOut | None = None,
+) -> Pending | None:
+    """No rows leave a cluster."""
+    if isinstance(table, Rows):
+        return None
+    return Pending(method, table, fit.ways, held_out, groups).with_own_rows()
+
+
 class MarsEstimator(TransformerMixin, Estimator[Fit]):
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled formula holds no training rows, so the errors are measured first."""
+        attributes = dict(super().__getstate__())
+        if attributes.get("_pending"):
+            attributes |= {"_state": self.finished_state(), "_pending": None}
+        return attributes
+
     @property
     def _mars(self) -> MarsFit:
         fit = self.state.fit
@@ -110,7 +159,8 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
 
     def view_selection(self) -> SelectionView:
         fit = self._mars
-        size = int(fit.path.argmin()) + 1 if fit.line_share else min(len(fit.model.kept), fit.grown)
+        size = min(len(fit.model.kept) - fit.offset_terms, fit.grown)
+        size = int(fit.path.argmin()) + 1 if fit.line_share else size
         path = PruningPath(fit.criterion, fit.path, size)
         return SelectionView(self.pruning_path_, path)
 
@@ -123,9 +173,13 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             headings = ["coefficient"]
         table: dict[str, list[Any]] = dict(zip(headings, formula.coef, strict=True))
         table["term"] = formula.term_names
-        law, terms = as_power_law(formula), f"{len(formula.terms)} kept of {fit.grown} grown"
-        if fit.line_share:
-            terms = f"{len(formula.terms)} kept of shrunken lines and of {fit.grown} grown"
+        law, kept = as_power_law(formula), len(formula.terms) - fit.offset_terms
+        terms = (
+            f"{kept} kept of {'shrunken lines and of ' if fit.line_share else ''}{fit.grown} grown"
+        )
+        if fit.offset_terms:
+            marks = " and ".join(self.state.schema.names[w.input] for w in fit.ways if w.is_shared)
+            terms = f"{fit.offset_terms} for the offsets of {marks}, after {terms}"
         facts = {
             **({"Formula": law} if law else {}),
             "Rows": fit.rows,
@@ -134,12 +188,19 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             "Stopped because": fit.stop_reason,
             **self._fit_facts(),
         }
-        notes = [formula.notation_in_words(), *formula.bounds_in_words(), *self._units()]
+        notes = [formula.notation_in_words(), *formula.bounds_in_words(), *self._common_notes()]
         notes += [alteration_in_words(change, self.state.schema) for change in fit.alterations]
         return Summary(self._title(), facts, table, list(filter(None, notes)))
 
     def _fit_facts(self) -> dict[str, Any]:
-        return {"R² (training)": self._mars.r2, "GRSq": self._mars.grsq}
+        """GRSq foretells the error on new rows only if rows are independent."""
+        facts = {"R² (training)": self._mars.r2}
+        if [error.kind for error in self._assessment.errors] in (
+            [],
+            ["row"],
+        ) and not self._mars.offset_terms:
+            facts["GRSq"] = self._mars.grsq
+        return facts | self._error_facts()
 
 
 class MarsRegressorBase(MarsEstimator[Fit], Regressor[Fit]):
@@ -153,6 +214,8 @@ class MarsRegressorBase(MarsEstimator[Fit], Regressor[Fit]):
             return read_lazily(X, y, sample_weight)
         return self._read(X, y, sample_weight)
 
-    def fit_encoded(self, schema: Schema, target: Target, table: Sample | Rows) -> Self:
+    def fit_encoded(
+        self, schema: Schema, target: Target, table: Sample | Rows, groups: Any = None
+    ) -> Self:
         """`fit`, for rows that have been read already. Not part of the public interface."""
         raise NotImplementedError

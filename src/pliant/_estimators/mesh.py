@@ -33,6 +33,8 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         How the inputs make up the distance.
     cyclic : dict or None, default=None
         The period of each input that goes round, such as ``{"direction": 360}``.
+    time : "auto", name, position or None, default="auto"
+        The column that orders the rows in time. "auto" looks among the dates.
     n_jobs : int, default=-1
         Threads; -1 is every core. The model does not depend on it.
 
@@ -54,6 +56,7 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         interpolation: str = "simplex",
         scaling: str = "learned",
         cyclic: Mapping[Any, float] | None = None,
+        time: str | int | None = "auto",
         n_jobs: int | None = -1,
     ) -> None:
         self.complexity = complexity
@@ -61,6 +64,7 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         self.interpolation = interpolation
         self.scaling = scaling
         self.cyclic = cyclic
+        self.time = time
         self.n_jobs = n_jobs
 
     def _checked_settings(self, schema: Schema) -> MeshSettings:

@@ -11,6 +11,7 @@ from pliant._data.rows import Rows
 from pliant._data.sample import Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
+from pliant._estimators.holdout_settings import leads_of
 from pliant._formula.learner import FormulaLearner, LinkChoice
 from pliant._mars.fitting import Recipe
 from pliant._mars.plan import Plan
@@ -81,5 +82,5 @@ def formula_learner(
     else:
         features = features.changing(*_asked_logs(owner, schema, samples, periods))
     plan = Plan(features, trusted=None if growth.classic or recipe.family.reweighted else ())
-    link = _link_of(owner, recipe, target, samples)
-    return FormulaLearner(replace(recipe, plan=plan), schema.level_counts, link, may_log)
+    link, leads = _link_of(owner, recipe, target, samples), leads_of(owner, schema, tuple(periods))
+    return FormulaLearner(replace(recipe, plan=plan), schema.level_counts, link, may_log, leads)

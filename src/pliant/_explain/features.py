@@ -20,7 +20,7 @@ def feature_column(feature: Feature, source: Column) -> Column:
     """The feature as if it were a column of the table."""
     name, parameter = source.name, feature.parameter
     match feature.kind:
-        case "value":
+        case "value" | "hidden":
             return source
         case "weekday":
             return Column(f"weekday({name})", "text", WEEKDAYS)

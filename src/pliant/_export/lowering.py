@@ -75,6 +75,8 @@ def _feature(feature: Feature, cell: Cell) -> Expression:
             return Compare(cell, ">", Number(parameter, cell.column))
         case "equal":
             return Compare(cell, "=", Number(parameter, cell.column))
+        case "hidden":
+            return Number(0.0)
 
 
 def _is_missing(item: Input) -> Expression:

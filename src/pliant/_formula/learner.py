@@ -1,6 +1,6 @@
 """From the first draft of a formula to the last. A table that needs nothing costs one fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pliant._data.codes import with_codes
@@ -8,12 +8,15 @@ from pliant._data.cycles import waves_only
 from pliant._data.features import Features
 from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample
+from pliant._dependence.finding import Leads, find_ways
+from pliant._dependence.separation import Separation
 from pliant._families.poisson import Poisson
 from pliant._formula import contest, doubts, weights
 from pliant._formula.jumps import is_borne_out, likely_jump
 from pliant._formula.scales import inputs_to_log, skewed_inputs, suggests_log, with_logs
 from pliant._holdout.cross_fit import Learner
-from pliant._mars.finishing import finish, with_log_shift
+from pliant._holdout.ways import Way
+from pliant._mars.finishing import drafted, finish, with_log_shift
 from pliant._mars.fitting import Draft, Recipe, lay_out, make_draft
 from pliant._mars.layout import Layout
 from pliant._mars.selection import MarsFit
@@ -28,17 +31,67 @@ QUASI_POISSON = Poisson(rounds=2)
 
 
 @dataclass(frozen=True)
+class Study:
+    """A draft, and what its residuals say of the rows."""
+
+    samples: Rows
+    level_counts: Array
+    draft: Draft
+    ways: tuple[Way, ...] = ()
+    separation: Separation | None = None
+
+    def fit(self) -> MarsFit:
+        if not self.separation:
+            return self.completed(finish(self.draft, self.samples))
+        independent = self.samples.view(self.separation.independent)
+        draft = drafted(independent, self.level_counts, self.separation.recipe(self.draft.recipe))
+        return self.completed(finish(draft, independent))
+
+    def completed(self, fit: MarsFit) -> MarsFit:
+        """From a fit to the rows as the separation, if any, leaves them."""
+        fit = self.separation.completed(fit, self.samples) if self.separation else fit
+        return replace(fit, ways=self.ways)
+
+
+@dataclass(frozen=True)
 class FormulaLearner(Learner[Sample | Rows, MarsFit]):
     recipe: Recipe  # its plan has the features that were asked for
     level_counts: Array
     link: LinkChoice
     may_log: tuple[int, ...]  # the inputs whose scale is left to the data
+    leads: Leads = field(default_factory=Leads)
+    is_settled: bool = False  # whether the recipe's plan is to be taken as it is
+
+    @classmethod
+    def settled(
+        cls, recipe: Recipe, level_counts: Array, leads: Leads | None = None
+    ) -> "FormulaLearner":
+        return cls(recipe, level_counts, "identity", (), leads or Leads(), is_settled=True)
+
+    @property
+    def periodic(self) -> tuple[int, ...]:
+        return self.recipe.plan.features.periodic if self.recipe.plan else ()
 
     def fit(self, training: Sample | Rows) -> MarsFit:
+        return self.study(training).fit()
+
+    def study(self, training: Sample | Rows) -> Study:
         samples = as_rows(training)
-        return finish(self.best_draft(samples), samples)
+        draft = self.best_draft(samples)
+        if draft.recipe.growth.classic or contest.is_exact(draft):
+            return Study(samples, self.level_counts, draft)
+        ways = find_ways(samples, draft, self.leads)
+        if (
+            draft.recipe.smooth or draft.family.link.references
+        ):  # offsets have corners, and no classes
+            return Study(samples, self.level_counts, draft, ways)
+        units = [None] if isinstance(training, Sample) and training.units is not None else []
+        separation = Separation.of(samples, draft, self.level_counts, (*ways, *units))
+        return Study(samples, self.level_counts, draft, ways, separation)
 
     def best_draft(self, samples: Rows) -> Draft:
+        if self.is_settled:
+            return drafted(samples, self.level_counts, self.recipe)
         recipe, layout = self._first_recipe(samples)
         if recipe.growth.classic:
             return with_log_shift(make_draft(samples, layout, recipe), samples)
@@ -65,15 +118,15 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
     def _first_draft(self, samples: Rows, recipe: Recipe, layout: Layout) -> Draft:
         if not recipe.family.reweighted and weights.are_uneven(samples):
             plan = replace(layout.plan, weight_power=weights.TEMPERED)
-            draft = self._settled(samples, replace(recipe, plan=plan), replace(layout, plan=plan))
+            draft = self._weighed(samples, replace(recipe, plan=plan), replace(layout, plan=plan))
             if not weights.are_precisions(samples, draft.model):
                 return draft
-        return self._settled(samples, recipe, layout)
+        return self._weighed(samples, recipe, layout)
 
     def _drafted(self, samples: Rows, recipe: Recipe) -> Draft:
         return make_draft(samples, lay_out(samples, self.level_counts, recipe), recipe)
 
-    def _settled(self, samples: Rows, recipe: Recipe, layout: Layout | None = None) -> Draft:
+    def _weighed(self, samples: Rows, recipe: Recipe, layout: Layout | None = None) -> Draft:
         """A draft in which doubtful rows have the weight that their errors call for."""
         layout = layout or lay_out(samples, self.level_counts, recipe)
         if recipe.family.reweighted:
@@ -91,7 +144,7 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
     def _variant(self, samples: Rows, draft: Draft, features: Features, **changes: object) -> Draft:
         """The draft made afresh on other features."""
         plan = replace(draft.layout.plan, features=features, doubts=(), log_shift=(0.0,), **changes)  # type: ignore[arg-type]
-        return self._settled(samples, replace(draft.recipe, plan=plan))
+        return self._weighed(samples, replace(draft.recipe, plan=plan))
 
     def _with_smooth_cycles(self, samples: Rows, draft: Draft) -> Draft:
         """Waves alone join up where a cycle starts again, so hinges within it must earn a place."""

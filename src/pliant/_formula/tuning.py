@@ -41,21 +41,34 @@ def _sizes(largest: int) -> list[int]:
     return sizes
 
 
-class Tuner:
-    """A plain formula comes first. It settles how the table is read, and perhaps all the rest."""
+def of_usual_degree(plain: FormulaLearner) -> FormulaLearner:
+    growth = plain.recipe.growth
+    growth = replace(growth, max_degree=min(growth.max_degree, _USUAL_DEGREES))
+    return replace(plain, recipe=replace(plain.recipe, growth=growth))
 
-    def __init__(self, samples: Rows, plain: FormulaLearner, alpha: float | None) -> None:
+
+class Tuner:
+    """A draft `of_usual_degree`, if any, settles how the table is read, and perhaps all the rest."""
+
+    def __init__(
+        self,
+        samples: Rows,
+        plain: FormulaLearner,
+        draft: Draft | None,
+        alpha: float | None,
+        *,
+        has_units: bool = False,
+    ) -> None:
         self.samples, self.loss, self.alpha = samples, plain.recipe.family, alpha
         self.asked = recipe = plain.recipe
         self.settled: Draft | None = None
-        if not recipe.growth.classic or plain.link == "log":
-            usual = replace(recipe.growth, max_degree=min(recipe.growth.max_degree, _USUAL_DEGREES))
-            draft = replace(plain, recipe=replace(recipe, growth=usual)).best_draft(samples)
-            recipe = draft.recipe
-            if not recipe.growth.classic and is_clear_cut(draft):
+        if draft:
+            recipe, usual = draft.recipe, of_usual_degree(plain).recipe.growth
+            if not recipe.growth.classic and not has_units and is_clear_cut(draft):
                 self.settled = draft
-            elif recipe.growth == usual:  # and not that of a simpler law
-                recipe = replace(recipe, growth=self.asked.growth)
+            elif replace(recipe.growth, linear_trends=()) == usual:  # and not that of a simpler law
+                growth = replace(recipe.growth, max_degree=self.asked.growth.max_degree)
+                recipe = replace(recipe, growth=growth)
         features = len(recipe.plan.features) if recipe.plan else len(plain.level_counts)
         degrees = tuple(range(1, min(recipe.growth.max_degree, features) + 1))
         # Each fold may grow as many terms as the fit to all the rows will.
@@ -98,6 +111,14 @@ class Tuner:
         draft = nested.draft(nested.kept(setting.terms), setting.alpha, self.samples)
         growth = replace(draft.recipe.growth, max_terms=self.asked.growth.max_terms)
         return replace(draft, recipe=replace(draft.recipe, growth=growth))
+
+    def at(self, setting: Setting) -> MarsFit:
+        """The fit for a setting that was chosen on other rows."""
+        if self.settled:
+            return finish(self.settled, self.samples)
+        setting = setting._replace(degree=min(setting.degree, self.learner.degrees[-1]))
+        models = replace(self.learner, degrees=(setting.degree,)).fit(self.samples)
+        return finish(self._draft(models, setting), self.samples)
 
     def by_criterion(self) -> Tuned:
         models: ByDegree = {}

@@ -1,6 +1,7 @@
 """Splits: ways to part a table into training rows and test rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic, Protocol, Self, TypeVar
@@ -14,7 +15,6 @@ from pliant._runtime.records import Array
 
 # With more training rows, one fit at a time keeps the threads busy, and in less memory.
 _SMALL_ROWS = 200_000
-_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which mixes bits well
 
 
 class Table(Protocol):
@@ -88,26 +88,21 @@ def tested_rows(splits: list[ListedSplit[InMemory]]) -> Array:
 
 
 @dataclass(frozen=True)
-class HashedSplit(Split[Rows]):
-    """Rows wherever they lie, by a hash of their cells.
-
-    A row lands on the same side in any partition, and so does every copy of it.
-    """
+class RuledSplit(Split[Rows]):
+    """Rows wherever they lie, by a rule that reads only their own cells."""
 
     rows: Rows
-    fold: int
-    folds: int
-    seed: int = 0
+    is_tested: Callable[[Sample], Array]
 
     @cached_property
     def _test(self) -> Rows:
-        return self.rows.select(_side, self.fold, self.folds, self.seed, True)
+        return self.rows.select(_side, self.is_tested, True)
 
     def training(self) -> Rows:
         count = self.rows.count - self._test.count
         if not count:
             raise ValueError("The table has too few distinct rows to cross-validate.")
-        return self.rows.select(_side, self.fold, self.folds, self.seed, False, count=count)
+        return self.rows.select(_side, self.is_tested, False, count=count)
 
     def test(self) -> Rows:
         return self._test
@@ -117,10 +112,5 @@ class HashedSplit(Split[Rows]):
         return False
 
 
-def _side(sample: Sample, fold: int, folds: int, seed: int, held_out: bool) -> Sample:
-    hashes = np.full(len(sample), seed, dtype=np.uint64)
-    for column in (*sample.x, *sample.y):
-        bits = (column + 0.0).view(np.uint64)  # adding zero turns -0 into 0
-        hashes = (hashes ^ bits) * _HASH_FACTOR
-        hashes ^= hashes >> np.uint64(32)
-    return sample.take((hashes % np.uint64(folds) == fold) == held_out)
+def _side(sample: Sample, is_tested: Callable[[Sample], Array], tested: bool) -> Sample:
+    return sample.take(is_tested(sample) == tested)

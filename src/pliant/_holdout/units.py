@@ -1,14 +1,19 @@
-"""Units: the sets of rows that are held out together, as copies and groups must be."""
+"""Units: the sets of rows that are held out together, as copies, twins and groups must be."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from pliant._data.repeats import identify_rows, merge_copies
+from pliant._data.repeats import identify_rows
 from pliant._data.sample import Sample
 from pliant._data.sources import as_array, label_of
+from pliant._holdout.components import components
+from pliant._holdout.splits import deal
+from pliant._holdout.twins import find_twins
 from pliant._runtime.records import Array
+
+_TUNING_FOLDS = 8  # each costs a tree, and leaves the others nearly as dense as they will be
 
 
 def number_groups(groups: Any, rows: int) -> Array:
@@ -22,25 +27,28 @@ def number_groups(groups: Any, rows: int) -> Array:
     return np.array([codes.get(label, len(codes) + row) for row, label in enumerate(labels)])
 
 
-def find_units(sample: Sample, groups: Array | None) -> Array:
-    """A number for each row, shared by accidental copies and by the rows of a group."""
-    units = identify_rows(sample)
-    if groups is None:
-        return units
-    from scipy.sparse.csgraph import connected_components  # slow to import
-
-    # A graph whose nodes are the distinct rows and then the groups, with an edge for each row.
-    nodes = len(units) + groups.max() + 1
-    edges = np.ones(len(units), dtype=bool), (units, len(units) + groups)
-    graph = sparse.coo_array(edges, shape=(nodes, nodes))
-    _, component = connected_components(graph, directed=False)
-    return np.unique(component[units], return_inverse=True)[1]
+def with_twins(sample: Sample, level_counts: Array, *, copies: bool = True) -> Sample:
+    """With its twins as units, if it has many. Without `copies`, accidental ones do not count."""
+    weighted = sample.weighted()
+    twins = find_twins(weighted.x, level_counts)
+    if twins is None or (not copies and twins.max() == identify_rows(weighted).max()):
+        return replace(sample, units=None)
+    units = np.zeros(len(sample), dtype=np.int64)
+    units[sample.weight > 0] = twins
+    return replace(sample, units=units)
 
 
-def merge_into_units(sample: Sample, groups: Any) -> tuple[Sample, Array]:
-    """The rows with weight, merged as by `merge_copies`, and the unit of each."""
-    merged, rows = merge_copies(sample.weighted())
-    if groups is None:
-        return merged, np.arange(len(merged))
-    numbers = number_groups(groups, len(sample))[sample.weight > 0]
-    return merged, find_units(sample.weighted(), numbers)[rows]
+def units_of(sample: Sample) -> Array:
+    """A number for each row, from 0 up, shared by accidental copies and within its own units."""
+    identities = identify_rows(sample)
+    if sample.units is None:
+        return identities
+    joined = components(identities, len(sample) + sample.units)[identities]
+    return np.unique(joined, return_inverse=True)[1]
+
+
+def tuning_folds(sample: Sample) -> Array | None:
+    """For a model that would leave out one row at a time: a fold for each, if they have units."""
+    if sample.units is None or sample.units.min() == sample.units.max():
+        return None
+    return deal(np.unique(sample.units, return_inverse=True)[1], _TUNING_FOLDS)

@@ -1,1 +1,1 @@
-"""Prediction intervals."""
+"""Held-out errors, and the prediction intervals that follow from them."""

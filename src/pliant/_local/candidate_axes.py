@@ -35,7 +35,7 @@ def candidate_axes(sample: Sample, level_counts: Array) -> list[Axis]:
 
     standardised = []
     for axis in axes:
-        deviation = spread_of(axis.place(sample.x[axis.input]))
+        deviation = spread_of(axis.at(sample.x[axis.input]))
         if deviation:
             standardised.append(axis.times(1 / deviation))
     return standardised

@@ -10,11 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
+from pliant._data.curve import Curve
 from pliant._data.domain import profile_of
 from pliant._data.features import Features
 from pliant._data.sample import spread_of
 from pliant._runtime.limits import MAX_MAGNITUDE
-from pliant._runtime.records import Array, Caching, require, require_numbers
+from pliant._runtime.records import Array, Caching, require
 
 FIXED_SCALINGS = ("standard", "minmax", "none")
 _REACH = 1e6  # ranges past the data, where even a fixed axis levels off, so distances stay finite
@@ -24,28 +25,12 @@ _LEAST_EXPONENT = -1000  # of two; a little lower, the reciprocal would overflow
 
 # A saved axis is refused beyond these, far from any fit's values and from overflow.
 _FIRMNESS_RANGE = (1e-10, 1e10)
-_MAX_COORDINATE, _MAX_SLOPE = 1e20, 1e306
+_MAX_COORDINATE = 1e20
 
 
 @dataclass(frozen=True)
-class Axis:
-    input: int
-    x: Array  # the knots: ascending values of the input
-    z: Array  # where they lie on the axis
-    gap: float  # where a gap lies
+class Axis(Curve):
     firmness: float = 1.0  # scales the ridge, so an axis can be short and yet carry a slope
-
-    def place(self, x: Array) -> Array:
-        z = np.interp(x, self.x, self.z)
-        z[np.isnan(x)] = self.gap
-        return z
-
-    def slope(self, x: Array) -> Array:
-        """The derivative of `place`. At a knot, it is the mean of those on either side."""
-        slopes = np.concatenate([[0.0], np.diff(self.z) / np.diff(self.x), [0.0]])
-        from_left = slopes[np.searchsorted(self.x, x, "left")]
-        from_right = slopes[np.searchsorted(self.x, x, "right")]
-        return (from_left + from_right) / 2
 
     def times(self, factor: float) -> "Axis":
         return Axis(self.input, self.x, self.z * factor, float(self.gap * factor))
@@ -81,7 +66,7 @@ class Embedding(Caching):
         x = self._values(x)
         places = np.empty((x.shape[1], len(self.axes)))
         for index, axis in enumerate(self.axes):
-            places[:, index] = axis.place(x[axis.input])
+            places[:, index] = axis.at(x[axis.input])
         return places
 
     def chain(self, x: Array, slopes: Array) -> Array:
@@ -96,7 +81,7 @@ class Embedding(Caching):
         With `slopes`, an axis also counts for the slope that a soft ridge lets it carry.
         """
         values = self._values(x)
-        variances = np.array([np.var(axis.place(values[axis.input])) for axis in self.axes])
+        variances = np.array([np.var(axis.at(values[axis.input])) for axis in self.axes])
         if slopes:
             variances /= np.minimum(self.firmness, 1.0)
         return np.sqrt(np.bincount(self.origins, variances, len(x)))
@@ -108,12 +93,8 @@ class Embedding(Caching):
         require(0 < len(self.axes) <= _MAX_LEVEL_AXES * len(level_counts), "axes")
         softest, firmest = _FIRMNESS_RANGE
         for axis in self.axes:
-            require_numbers("axes", (axis.x.size,), axis.x, axis.z)
-            require(0 <= axis.input < len(level_counts), "axes")
-            require(len(axis.x) > 1 and (np.diff(axis.x) > 0).all(), "axes")
-            require((np.abs(np.diff(axis.z)) / _MAX_SLOPE <= np.diff(axis.x)).all(), "axes")
-            require(softest < axis.firmness < firmest, "axes")
-            require(np.abs([*axis.z, axis.gap]).max() < _MAX_COORDINATE, "axes")
+            axis.check(len(level_counts), -_MAX_COORDINATE, _MAX_COORDINATE)
+            require(len(axis.x) > 1 and softest < axis.firmness < firmest, "axes")
 
 
 def level_indicator(index: int, code: int) -> Axis:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -43,7 +42,7 @@ class Queries:
         self, space: Space, places: Array, left_out: LeftOut, box: Ends, target_range: Ends
     ) -> None:
         self.cloud, self.places, self.left_out = space.cloud, places, left_out
-        self.firmness = space.embedding.firmness
+        self.firmness, self.centre = space.embedding.firmness, space.centre
         self.confined = places.clip(*with_margin(*box))
         self.response = Response("identity", *with_margin(*target_range))  # of centred targets
 
@@ -54,6 +53,11 @@ class Queries:
         box = _extremes_without(cloud.places, rows, counted)
         low, high = _extremes_without(cloud.y.T, rows, counted)
         return cls(space, cloud.places[rows], cloud.left_out(rows), box, (low.T, high.T))
+
+    @classmethod
+    def at(cls, space: Space, places: Array) -> "Queries":
+        nothing = LeftOut.nothing(len(places), len(space.centre))
+        return cls(space, places, nothing, space.box, space.target_range)
 
     def chunks(self, neighbours: int) -> list[slice]:
         return threads.slices(
@@ -80,8 +84,9 @@ class Queries:
             cloud.points, self.firmness, *lists, left_out, weighting, slopes, leverages
         )
 
-    def predictions(self, parts: list[Array]) -> Array:
-        return self.response.predict(np.concatenate(parts, axis=1))
+    def bounded(self, part: slice, values: Array) -> Array:
+        bounds = self.response.lower, self.response.upper
+        return values.clip(*(end if end.shape[1] == 1 else end[:, part] for end in bounds))
 
 
 @dataclass(frozen=True)
@@ -93,15 +98,6 @@ class FuzzyModel(LocalModel):
     def degree(self) -> int:
         return int(self.weighting.alpha < np.inf)
 
-    @cached_property
-    def _target_range(self) -> tuple[Array, Array]:
-        y = self.space.cloud.y[:, self.space.sample.weight > 0]
-        return y.min(axis=1, keepdims=True), y.max(axis=1, keepdims=True)
-
-    def _queries(self, places: Array) -> Queries:
-        nothing = LeftOut.nothing(len(places), len(self.space.centre))
-        return Queries(self.space, places, nothing, self.space.box, self._target_range)
-
     def _each(self, queries: Queries, function: Callable[[slice, Lists], Any]) -> list[Any]:
         def run(part: slice) -> Any:
             return function(
@@ -112,16 +108,16 @@ class FuzzyModel(LocalModel):
 
     def _answer(self, queries: Queries) -> Array:
         parts = self._each(queries, lambda part, lists: queries.fit(part, lists, self.weighting))
-        return queries.predictions(parts)
+        return queries.bounded(slice(None), np.concatenate(parts, axis=1))
 
     def _values(self, places: Array) -> Array:
-        return self._answer(self._queries(places))
+        return self._answer(Queries.at(self.space, places))
 
     def _restricted(self, rows: Array) -> Array:
         return self._answer(Queries.of_rows(self.space, rows))
 
     def _slopes(self, places: Array) -> Array:
-        queries = self._queries(places)
+        queries = Queries.at(self.space, places)
 
         def slopes_of(part: slice, lists: Lists) -> Array:
             slopes = np.zeros((len(self.space.centre), *places[part].shape))
@@ -133,7 +129,13 @@ class FuzzyModel(LocalModel):
 
     def row_weights(self, x: Array) -> sparse.csr_array:
         """(queries, training rows): the weight of each row's target in each prediction."""
-        queries, cloud = self._queries(self.space.embedding.place(x)), self.space.cloud
+        if not self.space.lattice.levels:
+            return self._row_weights_at(x)
+        corners, weights = self.space.lattice.corners(x)
+        return weights @ self._row_weights_at(corners)
+
+    def _row_weights_at(self, x: Array) -> sparse.csr_array:
+        queries, cloud = Queries.at(self.space, self.space.embedding.place(x)), self.space.cloud
 
         def of_points(part: slice, lists: Lists) -> sparse.csr_array:
             start, point, _ = lists[0]
@@ -150,7 +152,7 @@ class FuzzyModel(LocalModel):
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.space.check(level_counts, outputs)
-        neighbours, power, softening, alpha = self.weighting
+        neighbours, power, softening, alpha, _ = self.weighting
         require(0 < neighbours <= MAX_NEIGHBORS, "settings")
         numbers = power, softening, 0.0 if alpha == np.inf else alpha
         require(all(0 <= number <= _LARGEST_SETTING for number in numbers), "settings")

@@ -30,6 +30,10 @@ class FuzzySettings:
     scaling: Scaling
     cycles: Features | None = None
 
+    @property
+    def has_choice(self) -> bool:
+        return self.scaling == "learned" or self.grids().has_choice
+
     def grids(self) -> Grids:
         grids = Grids()
         if self.neighbours is not None:
@@ -74,8 +78,10 @@ class FuzzySearch:
     @classmethod
     def of(cls, trials: dict[Weighting, float], copies: float) -> "FuzzySearch":
         table = np.array([(*weighting, rmse) for weighting, rmse in trials.items()])
-        neighbours, *others = table.reshape(len(trials), len(Weighting._fields) + 1).T
-        return cls(_with_copies(neighbours, copies), *others)
+        neighbours, power, softening, alpha, _, rmse = table.reshape(
+            len(trials), len(Weighting._fields) + 1
+        ).T
+        return cls(_with_copies(neighbours, copies), power, softening, alpha, rmse)
 
     def check(self) -> None:
         require_columns("search", np.float64, self.power, self.softening, self.alpha, self.rmse)

@@ -25,6 +25,7 @@ from pliant._runtime.lanes import aligned_zeros, padded
 from pliant._runtime.records import Array
 
 _SAME_PLACE = 1e-28  # a squared distance that is only rounding
+_LEAST_TAPER = 1e-6  # so that a query whose neighbours all lie at the radius gets their mean
 _LEAST_REMAINDER = 1e-12  # of a point's weight, lest taking out a row cancel it to nothing
 
 
@@ -33,6 +34,9 @@ class Weighting(NamedTuple):
     power: float  # q
     softening: float  # the share of the squared radius that is added to each squared distance
     alpha: float  # infinite for a local mean
+    tapers: bool = False
+    """Whether weights fall to nothing at the radius, so that predictions are continuous. The radius
+    is then the distance to the k-th place, however many rows each has."""
 
 
 @inlined
@@ -42,16 +46,24 @@ def _usable_rows(rows: int, holds_left_out: bool) -> int:
 
 
 @inlined
-def _squared_radius(rows: Array, found: Neighbours, query: int, own: int, k: int) -> float:
+def _squared_radius(
+    rows: Array, found: Neighbours, query: int, own: int, weighting: Weighting
+) -> float:
     """The squared distance to the k-th nearest row, or to the last if there are fewer."""
     seen, square = 0, 0.0
     for i in range(unsigned(found.start[query]), unsigned(found.start[query + 1])):
         point = found.point[i]
-        seen += _usable_rows(rows[unsigned(point)], point == own)
+        usable = _usable_rows(rows[unsigned(point)], point == own)
+        seen += min(usable, 1) if weighting.tapers else usable
         square = found.square[i]
-        if seen >= k:
+        if seen >= weighting.neighbours:
             break
     return square
+
+
+@inlined
+def _taper(square: float, squared_radius: float) -> float:
+    return _LEAST_TAPER + max(1.0 - square / max(squared_radius, _SAME_PLACE), 0.0)
 
 
 @inlined
@@ -61,7 +73,7 @@ def _gather(
     origins: Array,
     left_out: LeftOut,
     query: int,
-    k: int,
+    weighting: Weighting,
     squared_radius: float,
     plane: Plane,
     source: Array,
@@ -97,8 +109,12 @@ def _gather(
         else:
             rows_tied += rows
 
+    if weighting.tapers:
+        for i in range(count):
+            plane.weight[i] *= _taper(found.square[source[i]], squared_radius)
+        return count
     # The rows tied at the radius divide among them what is left of the k.
-    tied_share = min(1.0, (k - rows_inside) / rows_tied)
+    tied_share = min(1.0, (weighting.neighbours - rows_inside) / rows_tied)
     for i in range(points_inside, count):
         plane.weight[i] *= tied_share
     return count
@@ -146,6 +162,10 @@ def _differentiate_kernel(
         else:
             d_square[i] = 0.0
         d_squared_radius += d_square[i] * weighting.softening
+        if weighting.tapers and squares[source[i]] * (1.0 + TIE) < squared_radius:
+            d_taper = d_log_weight[i] / _taper(squares[source[i]], squared_radius) / squared_radius
+            d_square[i] -= d_taper
+            d_squared_radius += d_taper * squares[source[i]] / squared_radius
     d_square[count - 1] += d_squared_radius  # the last neighbour sets the radius
 
 
@@ -166,7 +186,6 @@ def fit_queries(
     `leverages` the weight in its prediction of each point in `found`.
     """
     queries, axes, outputs = len(origins), len(firmness), len(points.y)
-    k = weighting.neighbours
     longest = 1
     for query in range(queries):
         longest = max(longest, found.start[query + 1] - found.start[query])
@@ -177,8 +196,12 @@ def fit_queries(
     predictions = np.empty((outputs, queries))
 
     for query in range(queries):
-        squared_radius = _squared_radius(points.rows, found, query, left_out.point[query], k)
-        count = _gather(points, found, origins, left_out, query, k, squared_radius, plane, source)
+        squared_radius = _squared_radius(
+            points.rows, found, query, left_out.point[query], weighting
+        )
+        count = _gather(
+            points, found, origins, left_out, query, weighting, squared_radius, plane, source
+        )
         added = weighting.softening * squared_radius
         _apply_kernel(plane.weight, found.square, source, count, added, weighting.power, scratch)
 

@@ -31,6 +31,7 @@ class Grids(NamedTuple):
     power: Sequence[float] = (0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0)
     softening: Sequence[float] = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0)
     alpha: Sequence[float] = (*RIDGES, LOCAL_MEAN)
+    tapers: Sequence[bool] = (False,)
 
     @property
     def has_choice(self) -> bool:
@@ -49,50 +50,74 @@ class Grids(NamedTuple):
         return all(0 <= index < len(grid) for grid, index in zip(self, position, strict=True))
 
     def at(self, position: Array) -> Weighting:
-        neighbours, *others = (grid[index] for grid, index in zip(self, position, strict=True))
-        return Weighting(int(neighbours), *map(float, others))
+        neighbours, power, softening, alpha, tapers = (
+            grid[i] for grid, i in zip(self, position, strict=True)
+        )
+        return Weighting(
+            int(neighbours), float(power), float(softening), float(alpha), bool(tapers)
+        )
 
 
 _START = Weighting(neighbours=40, power=4.0, softening=0.1, alpha=0.01)  # mid-way on each grid
 _MOVES = np.array(
     [
-        (0, 0, 0, 1),
-        (0, 0, 1, 0),
-        (0, 1, 0, 0),
-        (1, 0, 0, 0),
-        (0, 1, 1, 0),  # more softening makes up for a steeper kernel,
-        (1, 1, 0, 0),  # and a steeper kernel for more neighbours,
-        (1, 0, -1, 0),  # as does less softening
-        (1, 0, 0, -1),  # or less ridge
+        (0, 0, 0, 1, 0),
+        (0, 0, 1, 0, 0),
+        (0, 1, 0, 0, 0),
+        (1, 0, 0, 0, 0),
+        (0, 1, 1, 0, 0),  # more softening makes up for a steeper kernel,
+        (1, 1, 0, 0, 0),  # and a steeper kernel for more neighbours,
+        (1, 0, -1, 0, 0),  # as does less softening
+        (1, 0, 0, -1, 0),  # or less ridge
     ]
 )
 
 
+def _held_out(space: Space, rows: Array) -> tuple[list[Queries], Array]:
+    """Sets of queries that know nothing of themselves or of their units, and their rows."""
+    parts = space.without_folds(rows)
+    if parts is None:
+        return [Queries.of_rows(space, rows)], rows
+    queries = [Queries.at(others, space.cloud.places[own]) for others, own in parts]
+    return queries, np.concatenate([own for _, own in parts])
+
+
 class _Trials:
     def __init__(self, space: Space, grids: Grids, queries: int) -> None:
-        self.space, self.grids = space, grids
-        rows = evenly(len(space.sample), queries)
-        self.tested, self.queries = space.sample.take(rows), Queries.of_rows(space, rows)
-        self.parts = threads.slices(len(rows), max(_LEAST_PART, math.ceil(len(rows) / _MAX_PARTS)))
+        self.grids = grids
+        sets, rows = _held_out(space, evenly(len(space.sample), queries))
+        self.tested, size = (
+            space.sample.take(rows),
+            max(_LEAST_PART, math.ceil(len(rows) / _MAX_PARTS)),
+        )
+        self.parts = [
+            (each, part) for each in sets for part in threads.slices(len(each.places), size)
+        ]
         self.list_length = 0
         self.lists: list[Lists] = []
         self.errors: dict[Weighting, float] = {}
 
     def error(self, position: Array) -> float:
         weighting = self.grids.at(position)
+
+        def predict(index: int) -> Array:
+            queries, part = self.parts[index]
+            return (
+                queries.bounded(part, queries.fit(part, self.lists[index], weighting))
+                + queries.centre
+            )
+
         if weighting not in self.errors:
             if weighting.neighbours > self.list_length:
                 self._find_neighbours(int(_LIST_RESERVE * weighting.neighbours))
-            pairs = list(zip(self.parts, self.lists, strict=True))
-            values = threads.run_each(lambda pair: self.queries.fit(*pair, weighting), pairs)
-            predictions = self.queries.predictions(values) + self.space.centre
+            predictions = np.concatenate(threads.run_each(predict, range(len(self.parts))), axis=1)
             self.errors[weighting] = pooled_rmse(self.tested, predictions)
         return self.errors[weighting]
 
     def _find_neighbours(self, count: int) -> None:
         self.list_length = min(count, self.grids.neighbours[-1])
         self.lists = threads.run_each(
-            lambda part: self.queries.search(part, self.list_length, linear=True), self.parts
+            lambda pair: pair[0].search(pair[1], self.list_length, linear=True), self.parts
         )
 
     def walk(self, position: Array, move: Array) -> Array:

@@ -31,6 +31,10 @@ class MeshSettings:
     scaling: Scaling
     cycles: Features | None = None
 
+    @property
+    def has_choice(self) -> bool:
+        return self.scaling == "learned" or self.complexity is None
+
 
 @dataclass(frozen=True)
 class MeshSearch:
@@ -111,16 +115,22 @@ def _search_complexity(model: MeshModel) -> tuple[int, MeshSearch]:
     """Walk from a first guess to finer meshes and to coarser, for the least restricted error."""
     space = model.space
     rows = evenly(len(space.sample), _QUERIES)
-    tested, floor = space.sample.take(rows), ROUNDING_ERROR * space.target_spread[0]
+    floor, parts = ROUNDING_ERROR * space.target_spread[0], space.without_folds(rows)
+    rows = rows if parts is None else np.concatenate([own for _, own in parts])
+    tested = space.sample.take(rows)
     errors: dict[int, tuple[float, float]] = {}
 
     def error(complexity: int) -> float:
         if complexity not in errors:
-            full, restricted = replace(model, complexity=complexity).full_and_restricted(rows)
-            errors[complexity] = (
-                pooled_rmse(tested, full + space.centre),
-                pooled_rmse(tested, restricted + space.centre),
-            )
+            trial = replace(model, complexity=complexity)
+            full, restricted = np.array(trial.full_and_restricted(rows)) + space.centre
+            if parts:
+                held_out = (
+                    replace(trial, space=others).predict(space.sample.x[:, own])
+                    for others, own in parts
+                )
+                restricted = np.concatenate(list(held_out), axis=1)
+            errors[complexity] = pooled_rmse(tested, full), pooled_rmse(tested, restricted)
         return errors[complexity][1]
 
     best = start = _first_guess(space, rows)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pliant._data.rows import add
 from pliant._data.sample import Sample
+from pliant._holdout.units import tuning_folds
 from pliant._local.embedding import Axis
 from pliant._local.scale_gradient import Positions, error_gradient
 from pliant._local.tree import nearest, plant
@@ -70,7 +71,7 @@ class Knots:
         for index, axis in enumerate(self.axes):
             numbers = np.arange(len(axis.x), dtype=np.float64)
             in_knots = Axis(axis.input, axis.x, numbers, _gap_position(axis))
-            position = in_knots.place(x[axis.input])
+            position = in_knots.at(x[axis.input])
             last_segment = len(axis.x) - 2
             whole = np.minimum(position.astype(np.int64), last_segment)
             segment[:, index] = self.first_of_axis[index] + whole
@@ -106,10 +107,22 @@ class Knots:
         return moved
 
 
+def _nearest_rows(places: Array, queries: Array, count: int) -> Array:
+    tree, row_of_point = plant(places)
+
+    def search(part: slice) -> Array:
+        found = nearest(tree, queries[part], count)
+        return row_of_point[found.point[found.start[:-1, None] + np.arange(count)]]
+
+    parts = threads.slices(len(queries), _QUERIES_PER_SEARCH)
+    return np.concatenate(threads.run_each(search, parts))
+
+
 class LeaveOneOutError:
     """The weighted squared error of local planes, or of local means if not `linear`.
 
-    A *query* is a row of the sample that is predicted from its neighbours.
+    A *query* is a row of the sample that is predicted from its neighbours. If the rows have
+    units, those of its own unit are left out with it.
     """
 
     def __init__(self, sample: Sample, axes: list[Axis], linear: bool) -> None:
@@ -119,7 +132,9 @@ class LeaveOneOutError:
         self.knots = Knots(axes)
         self.positions = self.knots.locate(sample.x)
         wanted = _BASE_NEIGHBOURS + _NEIGHBOURS_PER_AXIS * len(axes)
-        self.neighbours = min(wanted, _MAX_NEIGHBOURS, len(sample) - 1)
+        self.folds = tuning_folds(sample)
+        left_out = 1 if self.folds is None else np.bincount(self.folds).max()
+        self.neighbours = min(wanted, _MAX_NEIGHBOURS, len(sample) - left_out)
 
     def places(self, parameters: Parameters) -> Array:
         """(rows, axes)"""
@@ -129,20 +144,19 @@ class LeaveOneOutError:
         return z[segment] + fraction * to_next[segment]
 
     def neighbour_lists(self, parameters: Parameters, queries: Array) -> Array:
-        """(queries, neighbours): the rows nearest to each query, other than itself."""
+        """(queries, neighbours): the rows nearest to each query, but for those left out with it."""
         places = self.places(parameters)
-        tree, row_of_point = plant(places)
-        count = self.neighbours + 1
-
-        def search(part: slice) -> Array:
-            found = nearest(tree, places[queries[part]], count)
-            rows = row_of_point[found.point[found.start[:-1, None] + np.arange(count)]]
+        if self.folds is None:
+            rows = _nearest_rows(places, places[queries], self.neighbours + 1)
             # One row too many was found. It replaces the query wherever that found itself.
             wanted, extra = rows[:, :-1], rows[:, -1:]
-            return np.where(wanted == queries[part, None], extra, wanted)
-
-        parts = threads.slices(len(queries), _QUERIES_PER_SEARCH)
-        return np.concatenate(threads.run_each(search, parts))
+            return np.where(wanted == queries[:, None], extra, wanted)
+        lists = np.empty((len(queries), self.neighbours), dtype=np.int64)
+        for fold in np.unique(self.folds[queries]):
+            is_asked, others = self.folds[queries] == fold, np.flatnonzero(self.folds != fold)
+            found = _nearest_rows(places[others], places[queries[is_asked]], self.neighbours)
+            lists[is_asked] = others[found]
+        return lists
 
     def error_and_gradient(
         self, parameters: Parameters, queries: Array, lists: Array

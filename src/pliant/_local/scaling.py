@@ -5,6 +5,7 @@ neighbour lists, refreshed every round, do the rest. A prior holds small tables 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -67,7 +68,7 @@ def learn_scaling(
 
     `sample` is in a fixed order and has no accidental copies.
     """
-    sample = Sample(sample.x, standardised(sample.y), sample.weight)
+    sample = replace(sample, y=standardised(sample.y))
     axes = candidate_axes(sample, level_counts)
     if not axes:
         return Embedding((NO_AXIS,))
@@ -120,7 +121,7 @@ def _bends_towards_ranks(axis: Axis, column: Array) -> Array:
     """Bends that move an axis part of the way to its ranks, and keep its variance at one."""
     if not can_bend(axis):
         return np.zeros(len(axis.x))
-    ordered = np.sort(axis.place(column))
+    ordered = np.sort(axis.at(column))
     # Twice each knot's mid-rank; the factor is lost when the variance is restored.
     ranks = np.searchsorted(ordered, axis.z) + np.searchsorted(ordered, axis.z, "right")
     lengths = np.diff(axis.z)

@@ -15,8 +15,10 @@ from pliant._data.sample import Sample, spreads_of
 from pliant._data.thinning import evenly
 from pliant._data.traits import traits_of
 from pliant._families.response import Response
+from pliant._holdout.units import tuning_folds
 from pliant._local.cloud import Cloud
 from pliant._local.embedding import Embedding, fixed_embedding
+from pliant._local.lattice import Lattice
 from pliant._local.scaling import ROUNDS, learn_scaling
 from pliant._runtime.records import Array, Caching, require
 
@@ -32,6 +34,11 @@ class Space(Caching):
     sample: Sample
     embedding: Embedding
     floor: Response | None = None  # on top of any bounds of the model's own
+    interpolated: tuple[int, ...] = ()  # the inputs that form a `Lattice`, if they have few levels
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        return Lattice.of(self.sample.weighted().x, self.interpolated)
 
     @cached_property
     def centre(self) -> Array:
@@ -49,6 +56,12 @@ class Space(Caching):
         return places.min(axis=0), places.max(axis=0)
 
     @cached_property
+    def target_range(self) -> tuple[Array, Array]:
+        """Of the centred targets."""
+        y = self.cloud.y[:, self.sample.weight > 0]
+        return y.min(axis=1, keepdims=True), y.max(axis=1, keepdims=True)
+
+    @cached_property
     def target_spread(self) -> Array:
         return spreads_of(self.sample.weighted().y)[:, 0]
 
@@ -61,9 +74,26 @@ class Space(Caching):
         spreads = self.embedding.spreads(self.sample.weighted().x, slopes=True)
         return spreads / (spreads.sum() or 1.0)
 
+    def without_folds(self, rows: Array) -> list[tuple["Space", Array]] | None:
+        """If the rows have units: the space without each fold of them, and its share of `rows`."""
+        folds = tuning_folds(self.sample)
+        if folds is None:
+            return None
+        return [
+            (
+                replace(self, sample=self.sample.take(np.flatnonzero(folds != fold))),
+                rows[folds[rows] == fold],
+            )
+            for fold in np.unique(folds[rows])
+        ]
+
     def check(self, level_counts: Array, outputs: int) -> None:
         self.sample.check(level_counts, outputs)
         self.embedding.check(level_counts)
+        require(
+            all(0 <= j < len(level_counts) and not level_counts[j] for j in self.interpolated),
+            "lattice",
+        )
         if self.floor:
             self.floor.check(outputs)
             require(self.floor.link_name == "identity", "bounds")
@@ -78,6 +108,10 @@ def learn_embedding(
         featured, features.level_counts(level_counts), linear=linear, rounds=rounds
     ).axes
     return Embedding(axes, features)
+
+
+def numeric_inputs(embedding: Embedding, level_counts: Array) -> tuple[int, ...]:
+    return tuple(j for j in np.unique(embedding.origins).tolist() if not level_counts[j])
 
 
 def _with_codes(features: Features, sample: Sample, level_counts: Array) -> Features:
@@ -97,7 +131,7 @@ def make_spaces(
     tuned: bool,
 ) -> tuple[Space, Space]:
     """The model's space, and the one to tune in, where no row has an accidental copy to lean on."""
-    sample = Sample(np.array(sample.x, order="C"), sample.y.copy(), sample.weight)
+    sample = replace(sample, x=np.array(sample.x, order="C"), y=sample.y.copy())
     weighted, features = sample.weighted(), cycles or Features(len(level_counts))
     merged = merge_copies(weighted)[0] if tuned or scaling == "learned" else weighted
     if scaling == "learned":
@@ -108,7 +142,10 @@ def make_spaces(
             features.values(weighted.x), features.level_counts(level_counts), scaling
         ).axes
         embedding = Embedding(axes, features)
-    return Space(sample, embedding, Response.floored(weighted.y)), Space(merged, embedding)
+    interpolated = numeric_inputs(embedding, level_counts) if scaling == "learned" else ()
+    return Space(sample, embedding, Response.floored(weighted.y), interpolated), Space(
+        merged, embedding
+    )
 
 
 class LocalModel(Caching, ABC):
@@ -136,13 +173,32 @@ class LocalModel(Caching, ABC):
         scores = centred + self.space.centre
         return self.space.floor.predict(scores) if self.space.floor else scores
 
-    def predict(self, x: Array) -> Array:
+    def _predict_at(self, x: Array) -> Array:
         return self._predictions(self._values(self.space.embedding.place(x)))
 
-    def gradient(self, x: Array) -> Array:
+    def _gradient_at(self, x: Array) -> Array:
         embedding, floor = self.space.embedding, self.space.floor
         slopes = embedding.chain(x, self._slopes(embedding.place(x)))
-        return floor.gradient(self.predict(x), slopes) if floor else slopes
+        return floor.gradient(self._predict_at(x), slopes) if floor else slopes
+
+    def predict(self, x: Array) -> Array:
+        if not self.space.lattice.levels:
+            return self._predict_at(x)
+        corners, weights = self.space.lattice.corners(x)
+        return (weights @ self._predict_at(corners).T).T
+
+    def gradient(self, x: Array) -> Array:
+        lattice = self.space.lattice
+        if not lattice.levels:
+            return self._gradient_at(x)
+        corners, weights = lattice.corners(x)
+        slopes = np.array([(weights @ each.T).T for each in self._gradient_at(corners)])
+        for index, levels in lattice.levels.items():
+            inside = np.flatnonzero((x[index] >= levels[0]) & (x[index] <= levels[-1]))
+            below, above = lattice.nudged(x[:, inside], index)
+            rises = self.predict(above) - self.predict(below)
+            slopes[:, index, inside] = rises / (above[index] - below[index])
+        return slopes
 
     def predict_loo(self, rows: Array | None = None) -> Array:
         rows = np.arange(len(self.space.sample)) if rows is None else rows

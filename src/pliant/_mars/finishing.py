@@ -51,6 +51,12 @@ def with_log_shift(draft: Draft, samples: Rows) -> Draft:
     )
 
 
+def drafted(samples: Rows, level_counts: Array, recipe: Recipe) -> Draft:
+    """One draft of the table as its recipe reads it, that predicts means."""
+    draft = make_draft(samples, lay_out(samples, level_counts, recipe), recipe)
+    return with_log_shift(draft, samples)
+
+
 def _fit_sums(sample: Sample, model: MarsModel, family: Family, layout: Layout) -> list[Array]:
     """In a unit near the target's size, and about a value near its middle."""
     low, high = layout.target_range
@@ -61,7 +67,7 @@ def _fit_sums(sample: Sample, model: MarsModel, family: Family, layout: Layout) 
     return [sample.weight.sum(), *((part * sample.weight).sum(axis=1) for part in parts)]
 
 
-def _r_squared(model: MarsModel, samples: Rows, draft: Draft) -> float:
+def r_squared(model: MarsModel, samples: Rows, draft: Draft) -> float:
     weight, sums, squares, rss = samples.total(_fit_sums, model, draft.family, draft.layout)
     total = (squares - sums**2 / weight).sum()
     return float(1 - rss.sum() / total) if total > 0 else 0.0
@@ -121,7 +127,7 @@ def finish(draft: Draft, samples: Rows, error: float | None = None) -> MarsFit:
         shares = np.bincount(plan.features.origins, spreads) / (spreads.sum() or 1.0)
         fit = replace(fit, importances=shares, line_share=shrunk.line_share)
     if shrunk or plan.changes_rows or recipe.family.reweighted:
-        fit = replace(fit, r2=_r_squared(model, samples, draft))
+        fit = replace(fit, r2=r_squared(model, samples, draft))
     return replace(fit, alterations=_alterations(model, samples, layout))
 
 

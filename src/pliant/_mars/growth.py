@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pliant._data.cycles import DAYS_A_YEAR
+from pliant._data.cycles import is_seasonal
 from pliant._data.features import Features
 from pliant._mars.grid import Grid
 from pliant._runtime.records import Array
@@ -31,6 +31,9 @@ class Growth:
     new_input_penalty: float = 0.0
     linear: tuple[int, ...] = ()  # inputs that get no knots
     solitary: tuple[int, ...] = ()  # inputs that do not interact
+    # As the last two, but they leave an input's calendar free.
+    linear_trends: tuple[int, ...] = ()
+    solitary_trends: tuple[int, ...] = ()
     apart: tuple[tuple[int, int], ...] = ()  # pairs that do not interact
     choice: float = 1.0  # the random share of (parent, input) pairs that each step may use
     seed: int = 0
@@ -44,20 +47,21 @@ class Growth:
 
     def on(self, features: Features) -> "Growth":
         """With what it says of inputs applied to their features. Waves get no knots."""
-        if features.are_inputs:
+        if features.are_inputs and not self.linear_trends + self.solitary_trends:
             return self
         linear = [
             j for j, f in enumerate(features) if f.input in self.linear or f.kind in ("sin", "cos")
         ]
         solitary = [j for j, feature in enumerate(features) if feature.input in self.solitary]
         # A trend in one season of one year is a fluke, which would then recur every year.
-        seasons = [
-            (j, f.input)
-            for j, f in enumerate(features)
-            if f.parameter == DAYS_A_YEAR and j != f.input
-        ]
+        seasons = [(j, f.input) for j, f in enumerate(features) if is_seasonal(f) and j != f.input]
         apart = (*seasons, *(pair[::-1] for pair in seasons))
-        return replace(self, linear=tuple(linear), solitary=tuple(solitary), apart=apart)
+        return replace(
+            self,
+            linear=(*linear, *self.linear_trends),
+            solitary=(*solitary, *self.solitary_trends),
+            apart=apart,
+        )
 
     def terms_for(self, rows: int) -> int:
         return self.max_terms or default_terms(rows)

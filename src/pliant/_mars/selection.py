@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from pliant._holdout.ways import Way
 from pliant._mars.basis import Basis
 from pliant._mars.criteria import CRITERIA, best_stop, cliffs, criterion_values, first_minimum
 from pliant._mars.layout import Layout
@@ -39,6 +40,8 @@ class MarsFit:
     path: Array  # the criterion of the best model of each size
     line_share: float = 0.0  # of shrunken lines, in a mixture with the pruned terms
     alterations: tuple[Alteration, ...] = ()
+    ways: tuple[Way, ...] = ()
+    offset_terms: int = 0  # the last ones, which hold what rows of one time or group share
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)

@@ -136,7 +136,11 @@ def apply_factor(terms: Terms, node: int, x: Array, parent: Array, out: Array) -
     elif kind == FactorKind.INSIDE or kind == FactorKind.OUTSIDE:
         members, first, inside = terms.members, terms.subset[node], kind == FactorKind.INSIDE
         for i in range(len(x)):
-            out[i] = parent[i] * (members[first + signed(x[i])] == inside)
+            code = signed(x[i])
+            flag, past = 1.0 * (members[first + code] == inside), x[i] - code
+            if past > 0.0:  # between two levels that stand for numbers
+                flag += past * ((members[first + code + 1] == inside) - flag)
+            out[i] = parent[i] * flag
     elif before + after > 0.0:
         for i in range(len(x)):
             out[i] = parent[i] * _cubic(sign * (x[i] - knot), before, after)[0]

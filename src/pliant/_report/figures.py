@@ -14,12 +14,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 import pliant.plots as plots
-from pliant._analysis.evaluation import Evaluation, Score
+from pliant._analysis.evaluation import Evaluation
+from pliant._analysis.scores import Case, Score
 from pliant._data.thinning import evenly
 from pliant._estimators.auto import AutoRegressor
 from pliant._estimators.base import Estimator
 from pliant._estimators.mars_base import MarsEstimator
 from pliant._explain.views import DescentPath
+from pliant._runtime.records import Array
 
 _EFFECTS = 6  # two rows of the gallery
 _SAMPLE_ROWS = 5_000  # enough for deciles, and to rank interactions
@@ -86,23 +88,24 @@ def input_pictures(model: Estimator, evaluation: Evaluation) -> list[Picture]:
     return pictures
 
 
-def error_pictures(evaluation: Evaluation, main: Score, scores: list[Score]) -> list[Picture]:
-    if evaluation.classify:
-        return []
+def error_pictures(headline: Case, scores: list[Score]) -> list[Picture]:
+    """Of the first score, for the rows of the `headline`."""
+
+    def pairs(score: Score) -> tuple[Array, Array]:
+        held = score.like(headline).held_out
+        assert held
+        return held.tested.y[0], held.predictions[0]
 
     def curves(ax: Axes) -> None:
         for score in scores:
-            plots.plot_rec(evaluation.observed, score.predictions, label=score.name, ax=ax)
+            plots.plot_rec(*pairs(score), label=score.name, ax=ax)
 
     captions = {
         plots.plot_observed: "A perfect model would put every row on the line.",
         plots.plot_residuals: "A funnel means that some predictions are less certain than others.",
         plots.plot_qq: "Ends that leave the line mean more large errors than normal noise has.",
     }
-    pictures = [
-        _render(partial(plot, evaluation.observed, main.predictions), text)
-        for plot, text in captions.items()
-    ]
+    pictures = [_render(partial(plot, *pairs(scores[0])), text) for plot, text in captions.items()]
     return [
         *pictures,
         _render(curves, "The share of rows predicted within a tolerance. Higher is better."),

@@ -5,13 +5,16 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from pliant._analysis.evaluation import Evaluation, Score, score_table
+from pliant._analysis.evaluation import Evaluation
+from pliant._analysis.scores import Case, Score, score_table
 from pliant._analysis.unusual import isolation
 from pliant._data.schema import Column
 from pliant._estimators.auto import AutoRegressor
 from pliant._estimators.base import Estimator
+from pliant._explain.errors import USUAL_ROWS
 from pliant._explain.formula import GAP
 from pliant._explain.summary import is_numeric, show
+from pliant._intervals.held_out import HeldOut
 from pliant._report.figures import error_pictures, input_pictures, selection_pictures
 from pliant._runtime import progress, threads
 
@@ -26,15 +29,22 @@ _MOST_COLUMNS, _MOST_CHARACTERS = (
 _NOTICEABLE = 0.02  # a smaller share of the error or of the variation is within the folds' noise
 
 
-def _verdict(evaluation: Evaluation, main: Score, linear: Score) -> list[str]:
-    target, ours, theirs = evaluation.data.target.name, main.measures, linear.measures
+def _verdict(
+    evaluation: Evaluation, cases: dict[str, Case], main: Score, linear: Score
+) -> list[str]:
+    (rows, headline), *others = cases.items()
+    target, case = evaluation.data.target.name, main.like(headline)
+    ours, theirs = case.measures, linear.like(headline).measures
+    start = "On rows it had not seen" if rows == USUAL_ROWS else rows[0].upper() + rows[1:]
+    assert case.held_out
+    observed = case.held_out.tested.y[0]
     if evaluation.classify:
-        commonest = np.bincount(evaluation.observed).max() / len(evaluation.observed)
+        commonest = np.bincount(observed.astype(int)).max() / len(observed)
         return [
-            f"On rows it had not seen, the model gets {target} right "
-            f"{ours['accuracy']:.1%} of the time.",
+            f"{start}, the model gets {target} right {ours['accuracy']:.1%} of the time.",
             f"A linear (logistic) model gets {theirs['accuracy']:.1%}, and always guessing the "
             f"commonest class gets {commonest:.1%}.",
+            *(f"It gets {main.like(c).measures['accuracy']:.1%} {rows}." for rows, c in others),
         ]
     ratio = ours["mae"] / theirs["mae"] if theirs["mae"] else 1.0
     comparison = "about the same"
@@ -45,11 +55,13 @@ def _verdict(evaluation: Evaluation, main: Score, linear: Score) -> list[str]:
     explained = f"It explains {np.floor(1000 * ours['r2']) / 10:g}% of the variation in {target}"
     if not ours["r2"] > _NOTICEABLE:
         explained = f"It explains next to none of the variation in {target}"
-    within = np.quantile(np.abs(evaluation.observed - main.predictions), 0.9)
+    if case.kind != "between":  # no row was held out there
+        within = np.quantile(np.abs(observed - case.held_out.predictions[0]), 0.9)
+        explained += f", and nine predictions in ten are within {show(within)}"
     return [
-        f"On rows it had not seen, the model misses {target} by {show(ours['mae'])} on average.",
-        f"A straight-line model misses by {show(theirs['mae'])}, {comparison}. {explained}, and "
-        f"nine predictions in ten are within {show(within)}.",
+        f"{start}, the model misses {target} by {show(ours['mae'])} on average.",
+        f"A straight-line model misses by {show(theirs['mae'])}, {comparison}. {explained}.",
+        *(f"It misses by {show(main.like(c).measures['mae'])} {rows}." for rows, c in others),
     ]
 
 
@@ -96,18 +108,17 @@ def _rows_table(
     return table
 
 
-def _worst_rows(evaluation: Evaluation, main: Score, inputs: np.ndarray) -> dict[str, list[Any]]:
+def _worst_rows(evaluation: Evaluation, held: HeldOut, inputs: np.ndarray) -> dict[str, list[Any]]:
+    observed = held.tested.y[0]
     if evaluation.classify:
-        given = main.predictions[np.arange(len(evaluation.observed)), evaluation.observed]
+        codes = observed.astype(int)
+        given = held.predictions[codes, np.arange(len(codes))]
         worst = np.argsort(given)[:_UNUSUAL_ROWS]
-        facts = {
-            "observed": evaluation.classes[evaluation.observed[worst]],
-            "its probability": given[worst],
-        }
+        facts = {"observed": evaluation.classes[codes[worst]], "its probability": given[worst]}
     else:
-        worst = np.argsort(-np.abs(evaluation.observed - main.predictions))[:_UNUSUAL_ROWS]
-        facts = {"observed": evaluation.observed[worst], "predicted": main.predictions[worst]}
-    return _rows_table(evaluation, evaluation.rows[worst], facts, inputs)
+        worst = np.argsort(-np.abs(observed - held.predictions[0]))[:_UNUSUAL_ROWS]
+        facts = {"observed": observed[worst], "predicted": held.predictions[0, worst]}
+    return _rows_table(evaluation, evaluation.rows[held.rows[worst]], facts, inputs)
 
 
 def _lonely_rows(evaluation: Evaluation, inputs: np.ndarray) -> dict[str, list[Any]]:
@@ -124,7 +135,9 @@ def _shortened(value: Any) -> str:
     return text if len(text) <= _MOST_CHARACTERS else text[: _MOST_CHARACTERS - 1] + "…"
 
 
-def render_report(model: Estimator, evaluation: Evaluation, scores: list[Score]) -> str:
+def render_report(
+    model: Estimator, evaluation: Evaluation, scores: list[Score], cases: dict[str, Case]
+) -> str:
     """The page for `model`. Its score is the first, and the linear baseline's is the last."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pliant._report", "."),
@@ -138,18 +151,22 @@ def render_report(model: Estimator, evaluation: Evaluation, scores: list[Score])
     environment.tests["numeric"] = is_numeric
     importances, main = model.feature_importances_, scores[0]
     inputs = np.argsort(-importances, kind="stable")[: np.count_nonzero(importances) or None]
+    (rows, headline), usual = next(iter(cases.items())), main.cases[0].held_out
+    assert usual  # a slip stands out best beside its neighbours
     with progress.stage("Writing the report"), threads.using(model.n_jobs):
         return environment.get_template("page.html").render(
             data=evaluation.data,
-            method=evaluation.method,
-            verdict=_verdict(evaluation, main, scores[-1]),
-            scores=score_table(scores),
+            method=headline.method,
+            tested_rows="" if rows == USUAL_ROWS else rows,
+            plotted_rows=next(iter(cases)) if len(cases) > 1 and headline.kind != "between" else "",
+            verdict=_verdict(evaluation, cases, main, scores[-1]) + model._leak_in_words(),
+            scores=score_table(scores, cases),
             summary=model.summary(),
             formula=model.formula_.summary() if isinstance(model, AutoRegressor) else None,
             input_pictures=input_pictures(model, evaluation),
-            error_pictures=error_pictures(evaluation, main, scores),
+            error_pictures=[] if evaluation.classify else error_pictures(headline, scores),
             selection_pictures=selection_pictures(model),
             columns=_columns_table(evaluation, importances),
-            worst=_worst_rows(evaluation, main, inputs),
+            worst=_worst_rows(evaluation, usual, inputs),
             lonely=_lonely_rows(evaluation, inputs),
         )

@@ -90,11 +90,16 @@ def rebuild(kind: Any, document: Any) -> Any:
     return msgspec.convert(document, kind)
 
 
+def _substituted(hint: Any, bound: dict[Any, Any]) -> Any:
+    """The type `hint`, with the `bound` types in place of its variables."""
+    if isinstance(hint, TypeVar):
+        return bound[hint]
+    variables = getattr(hint, "__parameters__", ()) if get_origin(hint) else ()
+    return hint[tuple(bound[variable] for variable in variables)] if variables else hint
+
+
 def _rebuild_record(kind: Any, arguments: tuple[Any, ...], document: Any) -> Any:
     require(isinstance(document, dict), "record")
     bound = dict(zip(getattr(kind, "__parameters__", ()), arguments, strict=True))
-    hints = {
-        name: bound[hint] if isinstance(hint, TypeVar) else hint
-        for name, hint in get_type_hints(kind).items()
-    }
+    hints = {name: _substituted(hint, bound) for name, hint in get_type_hints(kind).items()}
     return kind(**{name: rebuild(hints[name], value) for name, value in document.items()})

@@ -12,6 +12,7 @@ Record = dict[str, Any]
 
 _CONSTANT = 6  # the kind of node 0, which version 1 left at zero
 _MARGIN = 0.1  # of the target's range: the bounds of a blend
+_LEAST_STEP = 1e-300  # between two knots at zero, so that the slope is finite
 _PARTS = ("mean of the target", "bagged MARS", "local fit", "MARS, then local fit")
 
 
@@ -115,9 +116,24 @@ def _local_part(rules: list[Record]) -> Record | None:
     return {"rules": list(map(rule, rules))} if rules else None
 
 
+def _steps(old: Record) -> Record:
+    """Its code jumped just past each edge."""
+    knots = np.column_stack([old["edges"], np.nextafter(old["edges"], np.inf)]).ravel()
+    knots[1::2] += _LEAST_STEP
+    return {
+        "input": old["input"],
+        "x": knots,
+        "z": 1.0 + np.arange(1, len(knots) + 1) // 2,
+        "gap": 0.0,
+    }
+
+
 def _auto_fit(old: Record, settings: Record) -> Record:
     blend, formula = old["model"], old["formula"]
-    bag = blend["bag"] | {"models": list(map(_mars_model, blend["bag"]["models"]))}
+    bag = {
+        "steps": list(map(_steps, blend["bag"]["steps"])),
+        "models": list(map(_mars_model, blend["bag"]["models"])),
+    }
     mean: Record = {}
     parts = mean, bag, _local_part(blend["direct"]), _local_part(blend["corrections"])
     *errors, blend_error = old["rmse"].tolist()
@@ -159,5 +175,6 @@ def upgrade(document: Record) -> Record:
     state, settings = dict(document["state"]), document["settings"]
     state["fit"] = _FITS[document["estimator"]](state["fit"], settings)
     if calibration := state["calibration"]:
-        state["calibration"] = calibration | {"noise": list(map(_mars_model, calibration["noise"]))}
+        noise = list(map(_mars_model, calibration["noise"]))
+        state["calibration"] = {"usual": calibration | {"noise": noise, "is_signed": False}}
     return document | {"version": 2, "state": state}

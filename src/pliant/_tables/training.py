@@ -27,14 +27,18 @@ class Roles:
     keep: Sequence[str] = ()
     text: Sequence[str] = ()
     group: str | None = None
+    time: str | None = None
 
     def found_in(self, table: Table) -> "Roles":
         ignore, keep, text = (
             list(map(table.find, names)) for names in (self.ignore, self.keep, self.text)
         )
-        roles = Roles(
-            table.find(self.target), ignore, keep, text, self.group and table.find(self.group)
-        )
+        group, time = (name and table.find(name) for name in (self.group, self.time))
+        roles = Roles(table.find(self.target), ignore, keep, text, group, time)
+        if time and time in (roles.target, group, *ignore):
+            raise ValueError(
+                f"The time {time!r} cannot also be the target or the group, or be ignored."
+            )
         if roles.target in (*ignore, roles.group):
             raise ValueError(f"The target {roles.target!r} cannot also be ignored or be the group.")
         if both := set(ignore).intersection(keep):
@@ -58,6 +62,7 @@ class Training:
     left_out: dict[str, str] = field(default_factory=dict)  # column, reason
     notes: list[str] = field(default_factory=list)
     readings: dict[str, Reading] = field(default_factory=dict)  # of the inputs and the target
+    time: str | None = None  # the input that the user named as such
 
 
 def read_training(
@@ -97,7 +102,15 @@ def read_training(
     readings = {name: _with_unit(r, table.units.get(name)) for name, r in readings.items()}
     row_numbers = is_kept.arg_true() + 1
     return Training(
-        table.source, pl.DataFrame(inputs), target, groups, row_numbers, left_out, notes, readings
+        table.source,
+        pl.DataFrame(inputs),
+        target,
+        groups,
+        row_numbers,
+        left_out,
+        notes,
+        readings,
+        roles.time,
     )
 
 
@@ -126,7 +139,7 @@ def _review_inputs(columns: dict[str, pl.Series], roles: Roles) -> tuple[dict[st
     """The columns that are of no use, each with the reason; and notes for the user."""
     useless, notes = {}, []
     for name, values in columns.items():
-        if name == roles.target or name in roles.keep:
+        if name in (roles.target, roles.time, *roles.keep):
             continue
         if not values.count():
             useless[name] = "empty"

@@ -1,0 +1,67 @@
+"""Held-out errors in words. The cautious one comes first, and each says which rows it is for."""
+
+from typing import Any
+
+from pliant._data.schema import Schema
+from pliant._intervals.assessment import Assessment
+from pliant._intervals.held_out import Error, Kind
+
+USUAL_ROWS = "for rows like these"
+
+
+def _new_and_known(kind: Kind, column: str, schema: Schema) -> tuple[str, str]:
+    match kind:
+        case "time" if schema.columns[schema.names.index(column)].kind == "date":
+            return "for later dates", "among known dates"
+        case "time":
+            return f"for a later {column}", f"within the known range of {column}"
+        case "group" if (
+            column in schema.names and not schema.level_counts[schema.names.index(column)]
+        ):
+            return f"for a new value of {column}", f"for a known value of {column}"
+        case "group":
+            return f"for a new {column}", f"for a known {column}"
+        case "between":
+            return "between the inputs' levels", "at the inputs' levels"
+        case "setting":
+            return "for a new setting of the inputs", ""
+    return USUAL_ROWS, ""
+
+
+def rows_in_words(kinds: list[tuple[Kind, str]], schema: Schema) -> list[str]:
+    """For kinds of rows, each with its column. The usual rows are first, and are none of the rest."""
+    (usual, _), *others = (_new_and_known(kind, column, schema) for kind, column in kinds)
+    of_usual = [known for _, known in others]
+    if usual != USUAL_ROWS or not others:
+        of_usual.insert(0, usual)
+    return [" and ".join(of_usual), *(new for new, _ in others)]
+
+
+def named_errors(assessment: Assessment, schema: Schema) -> dict[str, Error]:
+    """By the rows that they are for, from the largest."""
+    errors = assessment.errors
+    names = (
+        rows_in_words([(error.kind, error.column) for error in errors], schema) if errors else []
+    )
+    return dict(sorted(zip(names, errors, strict=True), key=lambda pair: -pair[1].rmse))
+
+
+def error_facts(assessment: Assessment, schema: Schema) -> dict[str, Any]:
+    facts: dict[str, Any] = {}
+    for rows, error in named_errors(assessment, schema).items():
+        if facts:
+            facts |= {f"RMSE {rows}": error.rmse, f"R² {rows}": error.r2}
+        else:
+            facts = {} if rows == USUAL_ROWS else {"Error held out": rows}
+            facts |= {"RMSE (held out)": error.rmse, "R² (held out)": error.r2}
+    return facts
+
+
+def leak_in_words(assessment: Assessment, schema: Schema, target: str) -> list[str]:
+    """A sentence for a summary, if there is a likely leak."""
+    if assessment.leak is None:
+        return []
+    return [
+        f"Likely leak: {schema.names[assessment.leak]} alone all but gives {target} away. If it is "
+        "only known afterwards, or was computed from the target, leave it out."
+    ]

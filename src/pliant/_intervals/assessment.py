@@ -1,0 +1,140 @@
+"""What a model's held-out predictions say: its errors, its intervals and any likely leak."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pliant._data.repeats import sort_rows
+from pliant._data.sample import Sample, spread_of, spreads_of
+from pliant._data.schema import Schema
+from pliant._data.thinning import evenly
+from pliant._data.traits import are_counts, levels_of
+from pliant._dependence.offsets import Offsets
+from pliant._families.response import Response
+from pliant._holdout.ways import Way
+from pliant._intervals.calibration import Calibration, Widening, calibrate, possible_values
+from pliant._intervals.held_out import Error, HeldOut, Kind
+from pliant._intervals.leaks import likely_leak
+from pliant._intervals.measured import measured_widening
+from pliant._intervals.probing import Probe
+from pliant._intervals.spread import Spread
+from pliant._runtime.models import Model
+from pliant._runtime.records import Array, require
+
+LARGER = 1.05  # an error must exceed the usual one so to be named beside it
+_PROBE_ROWS = 48  # settings of the other inputs, which give a deviation to about a tenth
+_PROBED_INPUTS = 24  # the most important. Each costs some two thousand predictions
+_LEAST_LEVELS, _ROWS_PER_LEVEL = 3, 3  # of a design; two levels say nothing of what lies between
+_FULL_GRID = 0.5  # of all combinations of the inputs' values, which only a design has rows for
+_MEAN_SIZE = math.sqrt(2 / math.pi)  # of a normal error, in deviations
+
+
+@dataclass(frozen=True)
+class Assessment:
+    calibration: Calibration | None = None
+    errors: tuple[Error, ...] = ()  # that for the usual rows first
+    leak: int | None = None
+
+    def check(self, level_counts: Array, outputs: int) -> None:
+        if self.calibration:
+            self.calibration.check(level_counts, outputs)
+        for error in self.errors:
+            error.check()
+        require(self.leak is None or 0 <= self.leak < len(level_counts), "leak")
+
+
+def _is_grid(x: Array) -> bool:
+    settings = np.count_nonzero(sort_rows(x, x.shape[1])[1])
+    combinations = math.prod(len(np.unique(column)) for column in x)
+    return len(x) > 1 and int(settings / _FULL_GRID) >= combinations
+
+
+@dataclass(frozen=True)
+class Assessor:
+    """A fitted model, with its training rows in a fixed order."""
+
+    model: Model
+    importances: Array
+    sample: Sample
+    schema: Schema
+    periodic: tuple[int, ...] = ()  # the inputs that go round, and so have no ends
+    groups: str | None = None  # the name of the user's groups, if the rows' units are those
+
+    def assess(
+        self, usual: HeldOut | None, others: list[HeldOut], level: Offsets | None
+    ) -> Assessment:
+        """`usual` has rows that were held out at random, and `others` those held out in a way."""
+        sample, level_counts = self.sample, self.schema.level_counts
+        if usual is None:
+            return Assessment(Calibration(Spread((), np.empty((len(sample.y), 0)))))
+        errors, widenings, measured = [usual.error(*self.usual_rows)], [], []
+        for held in (each.carried_on(level) for each in others):
+            assert held.way
+            error = held.error(held.way.kind, self.schema.names[held.way.input])
+            if held.way.is_asked or error.rmse > LARGER * errors[0].rmse:
+                errors.append(error)
+                widenings.append(measured_widening(held, sample, level_counts, level))
+                measured.append(held.way.input)
+
+        residuals = usual.tested.y - usual.predictions
+        deviations = np.array([[spread_of(row)] for row in residuals])
+        probed, between = self._probed(deviations, measured)
+        if between.any():
+            error = self._with_deviation(errors[0], between)
+            errors += [error] if error.rmse > LARGER * errors[0].rmse else []
+        spread = calibrate(usual, level_counts).usual
+        # Between the levels of a design, the target may pass the greatest value seen at them.
+        bounds = (
+            Response.floored(sample.y)
+            if errors[-1].kind == "between"
+            else possible_values(sample.y)
+        )
+        calibration = Calibration(spread, bounds, (*widenings, *probed))
+        leak = self.likely_leak(tuple(held.way for held in others if held.way))
+        return Assessment(calibration, tuple(errors), leak)
+
+    def likely_leak(self, ways: tuple[Way, ...], *, classes: bool = False) -> int | None:
+        """What a time or a group gives away is no leak, and has an error of its own."""
+        suspects = self.importances * [column.kind != "date" for column in self.schema.columns]
+        suspects[[way.input for way in ways]] = 0.0
+        return likely_leak(self.sample, suspects, classes=classes)
+
+    @property
+    def usual_rows(self) -> tuple[Kind, str]:
+        """What rows held out at random are new in, and the name of that."""
+        if self.groups:
+            return "group", self.groups
+        return "row" if self.sample.units is None else "setting", ""
+
+    def _probed(self, usual: Array, measured: list[int]) -> tuple[list[Widening], Array]:
+        """Also returns the deviation that settings between all the levels add, for each output."""
+        x, columns = self.sample.x, self.schema.columns
+        probe = Probe(self.model.predict, x[:, evenly(x.shape[1], _PROBE_ROWS)], usual)
+        widenings, between = [], np.zeros(len(usual))
+        for index in np.argsort(-self.importances, kind="stable")[:_PROBED_INPUTS].tolist():
+            column = columns[index]
+            if index in measured or column.kind == "date" or not self.importances[index]:
+                continue
+            if column.kind == "text":
+                widenings.append(probe.at_new_level(index, x[index]))
+                continue
+            values = x[index, ~np.isnan(x[index])]
+            if index not in self.periodic and len(values) and values.min() < values.max():
+                widenings.append(
+                    probe.outside(index, *(column.extent or (values.min(), values.max())))
+                )
+            levels = levels_of(x[index], _ROWS_PER_LEVEL)
+            if levels is not None and len(levels) >= _LEAST_LEVELS:
+                widening, deviation = probe.between(index, levels)
+                widenings.append(widening)
+                if not are_counts(levels) or _is_grid(x):
+                    between = np.hypot(between, deviation)
+        return widenings, between
+
+    def _with_deviation(self, usual: Error, deviations: Array) -> Error:
+        spreads = spreads_of(self.sample.y)[:, 0]
+        share = float(np.sqrt(np.mean((deviations / spreads) ** 2)))
+        rmse = math.hypot(usual.rmse, share * spreads[0])
+        mae = math.hypot(usual.mae, _MEAN_SIZE * share * spreads[0])
+        return Error("between", "", rmse, mae, usual.r2 - share**2, usual.rows)

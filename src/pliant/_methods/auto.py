@@ -1,0 +1,144 @@
+"""The automatic model: a blend, and another for each way in which a row can be new."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pliant._blend.fitting import Blended, fit_blend
+from pliant._blend.formula import BestFormula, find_formula
+from pliant._blend.model import Blend
+from pliant._data.features import Feature, Features
+from pliant._data.sample import Sample, pooled_rmse, spread_of
+from pliant._data.schema import Schema
+from pliant._data.traits import MOST_LEVELS
+from pliant._dependence.finding import Leads
+from pliant._dependence.separation import hiding
+from pliant._families.squared_error import SquaredError
+from pliant._formula.learner import QUASI_POISSON, FormulaLearner, Study
+from pliant._holdout.splits import ListedSplit, tested_rows
+from pliant._holdout.ways import Way
+from pliant._intervals.assessment import Assessment
+from pliant._intervals.held_out import HeldOut
+from pliant._mars.selection import Alteration
+from pliant._methods.formula import FormulaMethod
+from pliant._methods.leaning import LeaningMethod, level_of
+from pliant._methods.method import Fitted, Pending
+from pliant._runtime.records import Array, require, require_indices
+
+_SLOW = 0.7  # of an input's spread, that it moves from row to row: half of what chance would
+
+
+@dataclass(frozen=True)
+class AutoFit:
+    model: Blend
+    rmse: float  # held out
+    test_rows: tuple[Array, ...]  # of each split that was scored
+    formula: BestFormula | None = None
+    alterations: tuple[Alteration, ...] = ()
+    by_poisson: bool = False  # whether its formulas reach their log link through Poisson's loss
+    formula_assessment: Assessment | None = None
+
+    @classmethod
+    def of(cls, blended: Blended) -> "AutoFit":
+        splits = blended.scored_splits
+        return cls(
+            model=blended.blend,
+            rmse=pooled_rmse(blended.blend.sample.take(tested_rows(splits)), blended.predictions),
+            test_rows=tuple(split.test_rows for split in splits),
+            alterations=blended.alterations,
+            by_poisson=blended.by_poisson,
+        )
+
+    @property
+    def importances(self) -> Array:
+        return self.model.importances
+
+    def check(self, level_counts: Array, outputs: int) -> None:
+        self.model.check(level_counts, outputs)
+        require(0 <= self.rmse < np.inf and self.test_rows, "errors")
+        for rows in self.test_rows:
+            require_indices("folds", rows, len(self.model.sample))
+            require(0 < len(rows) < len(self.model.sample), "folds")
+        require(all(0 <= change.input < len(level_counts) for change in self.alterations), "notes")
+        require(not self.by_poisson or (outputs == 1 and self.model.sample.y.min() >= 0), "link")
+        for record in self.formula, self.formula_assessment:
+            if record:
+                record.check(level_counts, outputs)
+
+
+def _moving_with(time: int, sample: Sample, level_counts: Array) -> list[int]:
+    """The measurements that follow the time as the weather does.
+
+    They do not say which rows are near, and a local fit in them would bend their effects.
+    """
+    order, moving = np.argsort(sample.x[time], kind="stable"), []
+    for index in np.flatnonzero(level_counts == 0).tolist():
+        column = sample.x[index, order]
+        column = column[~np.isnan(column)]
+        is_measured = index != time and len(np.unique(column)) > MOST_LEVELS
+        if is_measured and spread_of(np.diff(column)) < _SLOW * spread_of(column):
+            moving.append(index)
+    return moving
+
+
+@dataclass(frozen=True)
+class AutoMethod(LeaningMethod[AutoFit]):
+    """Its rows are in a fixed order, and have no accidental copies."""
+
+    seed: int
+
+    def fit(self, sample: Sample) -> Fitted[AutoFit]:
+        study = self._study(sample)
+        main = self._main(sample, study)
+        return replace(main, fallbacks=self._fallbacks(sample, study), ways=study.ways)
+
+    def _main(self, sample: Sample, study: Study) -> Fitted[AutoFit]:
+        level = level_of(study, sample)
+        if level:
+            rows, features = level.offsets.removed_from(sample), study.draft.layout.plan.features
+            nearby = features.hiding(_moving_with(level.input, sample, study.level_counts))
+            blended = self._apart(rows, study, study.ways[0], nearby)
+        else:
+            blended = fit_blend(sample, study, replace(Leads.of(study.ways), times=()), self.seed)
+        splits = [ListedSplit(sample, split.test_rows) for split in blended.scored_splits]
+        predictions = blended.predictions
+        if level:
+            predictions = level.put_back(predictions, sample.x[:, tested_rows(splits)])
+        return Fitted(AutoFit.of(blended), level, held_out=HeldOut.of(None, splits, predictions))
+
+    def _far(self, rows: Sample, study: Study, way: Way) -> AutoFit:
+        return AutoFit.of(self._apart(rows, study, way, None))
+
+    def _apart(self, rows: Sample, study: Study, way: Way, nearby: Features | None) -> Blended:
+        """A blend whose formulas cannot tell rows apart by the `way`, nor by their time."""
+        assert study.separation
+        recipe = hiding(
+            study.separation.with_lines(study.draft.recipe), study.separation.hidden_for(way)
+        )
+        leads = replace(Leads.of(study.ways), times=()) if way.kind == "time" else Leads()
+        settled = replace(
+            self, plain=FormulaLearner.settled(recipe, self.plain.level_counts, leads)
+        )
+        return fit_blend(rows, settled._study(rows), leads, self.seed, nearby)
+
+
+def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema) -> AutoFit:
+    """With the best single formula for the blend's rows, and that formula's own errors."""
+    sample, plan = pending.sample if pending else fit.model.sample, fit.model.plan
+    ways = pending.ways or () if pending else ()
+    if plan:  # the blend's own formulas may not have read the time
+        plan = replace(
+            plan,
+            features=plan.features.changing(
+                *(Feature(way.input) for way in ways if way.kind == "time")
+            ),
+        )
+    splits = [ListedSplit(sample, rows) for rows in fit.test_rows]
+    family = QUASI_POISSON if fit.by_poisson else SquaredError()
+    formula, learner = find_formula(
+        sample, schema.level_counts, plan, family, Leads.of(ways), splits
+    )
+    groups = pending.groups if pending else None
+    own = Pending(FormulaMethod(learner), sample, ways, groups=groups).with_own_rows()
+    assessment = own.assess(formula.fit.model, formula.fit.importances, schema)
+    return replace(fit, formula=formula, formula_assessment=assessment)
