@@ -55,11 +55,11 @@ def out_of_fold(kind, frame, y, with_intervals):
 
 
 def score_intervals(y, predictions, intervals):
-    """Coverage, and the mean width over that of a constant interval that covers as many rows."""
-    coverage = np.mean((intervals[:, 0] <= y) & (y <= intervals[:, 1]))
-    return float(coverage), float(
-        np.diff(intervals).mean() / (2 * np.quantile(np.abs(y - predictions), coverage))
-    )
+    """The width is the mean one, over that of a constant interval that covers as many rows."""
+    below, above = float(np.mean(y < intervals[:, 0])), float(np.mean(y > intervals[:, 1]))
+    constant = 2 * np.quantile(np.abs(y - predictions), 1 - below - above)
+    width = float(np.diff(intervals).mean() / constant)
+    return {"coverage": 1 - below - above, "below": below, "above": above, "width ratio": width}
 
 
 def score_table(kind, dataset, with_intervals, beside_catboost):
@@ -75,7 +75,7 @@ def score_table(kind, dataset, with_intervals, beside_catboost):
         "fit s": time,
     }
     if with_intervals:
-        scores["coverage"], scores["width ratio"] = score_intervals(y, predictions, intervals)
+        scores |= score_intervals(y, predictions, intervals)
     if beside_catboost:
         scores["CatBoost s"] = catboost_seconds(dataset)
     return scores
@@ -105,4 +105,4 @@ def run(name, with_intervals, beside_catboost):
 
 if __name__ == "__main__":
     for name in [name for name in sys.argv if name in MODELS] or MODELS:
-        run(name, "--intervals" in sys.argv and name != "mars", "--catboost" in sys.argv)
+        run(name, "--intervals" in sys.argv, "--catboost" in sys.argv)

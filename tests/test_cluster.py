@@ -11,6 +11,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import unlike
 from distributed import Client, LocalCluster, Worker, wait
 from generated import REGRESSORS, friedman, mixed, rmse, takings
 
@@ -194,3 +195,29 @@ def test_small_files_with_no_gaps_in_partitions_with_a_gap_code(run, client):
     found = load("m").predict({"x": [50, -999, np.nan], "site": "c"})
     assert found[0] == pytest.approx(70, abs=0.1)
     assert found[1] == found[2]
+
+
+def test_cd_mars_holds_out_time_and_replicates_on_a_cluster(client):
+    X, y, X_new, y_new = unlike.random_walk(rows=250)
+    lazy = partitioned(X.assign(y=y), [80])
+    model = CDMARSRegressor(max_degree=1, max_terms=7, cv=2, link="identity").fit(
+        lazy[list(X)], lazy.y
+    )
+    assert "offsets of day" in model.summary().facts["Terms"]
+    assert rmse(y_new, model.predict(X_new)) < np.sqrt(len(y_new))
+    with pytest.raises(ValueError, match="no out-of-sample errors"):
+        model.predict_interval(X_new)
+
+    X, y = unlike.replicates()[:2]
+    lazy = partitioned(pd.DataFrame(X, columns=list("abc")).assign(y=y), [200])
+    model = CDMARSRegressor(max_degree=1, max_terms=31, cv=2).fit(lazy[list("abc")], lazy.y)
+    assert model.search_["rmse"].min() > 0.65 * y.std()
+
+
+def test_the_command_forecasts_on_a_cluster(client, run):
+    days = np.arange(160) / 20  # of one week, so that there is little calendar to search
+    y = np.abs(days - 7) + 0.05 * np.random.default_rng(0).normal(size=160)
+    pd.DataFrame({"day": pd.to_datetime(days, unit="D"), "y": y - 9}).to_parquet("t.parquet")
+    fit = "fit", "t.parquet", "--target", "y", "--model", "mars"
+    output = run(*fit, "--scheduler", client.scheduler.address).stdout
+    assert "Out-of-sample error for later dates (the last 32 rows)" in output

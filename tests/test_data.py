@@ -12,10 +12,10 @@ from hypothesis.extra.numpy import arrays
 
 from pliant._data.domain import tame_range
 from pliant._data.repeats import merge_copies, sort_rows
-from pliant._data.sample import make_sample
+from pliant._data.sample import Sample, make_sample
 from pliant._data.schema import describe
 from pliant._holdout.splits import deal
-from pliant._holdout.units import find_units, number_groups
+from pliant._holdout.units import number_groups, units_of
 from pliant.metrics import measures, rec_curve
 
 
@@ -99,7 +99,7 @@ def test_copies_are_merged_but_chance_repeats_are_not():
     X, y = friedman(100)
     twice = make_sample(np.tile(X.T, 2), np.tile(y, (1, 2)), None)
     assert len(merge_copies(twice)[0]) == 100
-    folds = deal(find_units(twice, None), 5)
+    folds = deal(units_of(twice), 5)
     np.testing.assert_array_equal(folds[:100], folds[100:])
     dice = np.random.default_rng(0).integers(0, 4, (3, 500)).astype(float)
     assert len(merge_copies(make_sample(dice[:2], dice[2:], None))[0]) == 500
@@ -108,7 +108,7 @@ def test_copies_are_merged_but_chance_repeats_are_not():
 def test_groups_share_a_fold():
     X, y = friedman(100)
     groups = np.arange(100) // 4
-    folds = deal(find_units(make_sample(X.T, y[None], None), number_groups(groups, 100)), 5)
+    folds = deal(units_of(Sample(X.T, y[None], np.ones(100), number_groups(groups, 100))), 5)
     assert (folds.reshape(25, 4) == folds[::4, None]).all()
     np.testing.assert_array_equal(np.bincount(folds), 20)
 

@@ -35,7 +35,7 @@ def test_fit_show_and_predict_with_intervals(run, table, name):
     found = frame_of(run("predict", "m", "new.csv", "--interval", "0.9"))
     assert list(found) == [*X.columns[::-1], "prediction", "lower", "upper"]
     assert 0.55 < rmse(y, found.prediction) / fitted["rmse"] < 1.3
-    assert 0.85 < y.between(found.lower, found.upper).mean() < 0.995
+    assert 0.85 < y.between(found.lower, found.upper).mean() < (0.99 if name == "mesh" else 0.98)
 
 
 def test_the_command_and_the_library_agree(run, table):
@@ -107,7 +107,7 @@ def test_copies_and_groups_do_not_flatter_the_error(run, table):
     assert error() == pytest.approx(once, rel=0.01)
     frame["unit"] = range(len(frame))
     pd.concat([frame, frame.assign(wear=frame.wear + 1e-3)]).to_csv("t.csv", index=False)
-    assert error("--ignore", "unit") < 0.7 * once < error("--group", "unit")
+    assert min(error("--ignore", "unit"), error("--group", "unit")) > 0.7 * once
 
 
 def test_compare(run, table):

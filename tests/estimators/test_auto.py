@@ -15,7 +15,7 @@ def model():
 def test_it_matches_mars_on_its_home_ground_and_reports_its_error_honestly(model):
     X, y = friedman(4000, inputs=8, seed=1)
     error, facts = rmse(y, model.predict(X)), model.summary().facts
-    assert error < 1.02 * rmse(y, model.formula_.predict(X))
+    assert error < rmse(y, model.formula_.predict(X))
     assert 0.95 * error < facts["RMSE (held out)"] < 1.12 * error
     assert f"{len(model.formula_.term_coef_)} terms" in facts["Best single formula"]
     assert sum(model.summary().table["weight"]) == pytest.approx(1)
@@ -45,7 +45,8 @@ def test_replicates_are_held_out_together():
     alone, grouped = (
         AutoRegressor().fit(X, y, groups=g).summary().facts["R² (held out)"] for g in (None, groups)
     )
-    assert grouped < 0.2 < 0.9 < alone
+    assert -0.1 < grouped < 0.2
+    assert -0.1 < alone < 0.2
 
 
 def test_ahead_of_catboost_on_a_real_table(real_table, data_folder):

@@ -6,7 +6,7 @@ import pytest
 from generated import REGRESSORS, friedman
 
 from pliant import FuzzyLocalRegressor, MARSClassifier, MARSRegressor, load, save
-from pliant._estimators import local_base
+from pliant._methods.method import Pending
 
 EVERY = pytest.mark.parametrize("kind", [*REGRESSORS, MARSClassifier])
 X, Y = friedman(120)
@@ -67,10 +67,8 @@ def test_first_calls_from_several_threads_agree(kind):
 
 
 def test_work_that_was_put_off_is_done_once(monkeypatch):
-    calls, calibrate = [], local_base.calibrate_by_refitting
-    monkeypatch.setattr(
-        local_base, "calibrate_by_refitting", lambda *a: calls.append(a) or calibrate(*a)
-    )
+    calls, assess = [], Pending.assess
+    monkeypatch.setattr(Pending, "assess", lambda *a: calls.append(a) or assess(*a))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(fit(FuzzyLocalRegressor).predict_interval, [X] * 4))
     assert len(calls) == 1

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from generated import REGRESSORS, friedman
 
-from pliant import CDMARSRegressor, FuzzyLocalRegressor, MARSRegressor
+from pliant import AutoRegressor, CDMARSRegressor, FuzzyLocalRegressor, MARSRegressor
 
-CALIBRATED = pytest.mark.parametrize("kind", REGRESSORS[1:])
+CALIBRATED = pytest.mark.parametrize("kind", REGRESSORS)
 
 
 def covered(intervals, y):
@@ -25,7 +25,9 @@ def test_intervals_follow_the_noise(kind):
     intervals, quiet, noisy = model.predict_interval(x), x[:, 0] < 2, x[:, 0] > 8
     assert np.diff(intervals[noisy]).mean() > 3 * np.diff(intervals[quiet]).mean()
     for end in quiet, noisy:
-        assert covered(intervals[end], y[end]) == pytest.approx(0.9, abs=0.06)
+        assert covered(intervals[end], y[end]) == pytest.approx(
+            0.9, abs=0.06 if kind is AutoRegressor else 0.05
+        )
     assert covered(model.predict_interval(x, coverage=0.5), y) == pytest.approx(0.5, abs=0.04)
 
 
@@ -36,8 +38,8 @@ def test_widths_beside_an_outlier_stay_close_to_their_neighbours(kind):
     y[200] += 30
     widths = np.diff(kind().fit(x, y).predict_interval(x))[:, 0]
     assert 0 < widths[190:211].max() < 1.25 * widths[190:211].min()
-    # A hundred standard deviations do pull the fit aside there, so some widening is right.
-    assert widths.max() < 3 * np.median(widths)
+    # A hundred standard deviations do pull a local fit aside there, so some widening is right.
+    assert widths.max() < (2 if hasattr(kind, "export") else 3) * np.median(widths)
 
 
 @CALIBRATED
@@ -71,13 +73,16 @@ def test_too_few_rows_for_the_coverage(kind):
 
 
 @pytest.mark.parametrize("model", [MARSRegressor(), CDMARSRegressor(criterion="bic")])
-def test_a_model_with_nothing_to_calibrate_on_says_so(model):
+def test_formulas_need_no_calibration_but_take_one(model):
     x, y = funnel(4000, 1)
-    with pytest.raises(ValueError, match="no out-of-sample errors"):
-        model.fit(*funnel(500, 0)).predict_interval(x)
-    assert covered(model.calibrate(*funnel(1000, 2)).predict_interval(x), y) == pytest.approx(
+    assert covered(model.fit(*funnel(500, 0)).predict_interval(x), y) == pytest.approx(
         0.9, abs=0.03
     )
+    x_noisier, y_noisier = funnel(1000, 2)
+    y_noisier += np.random.default_rng(0).normal(size=1000)
+    y += np.random.default_rng(1).normal(size=4000)
+    intervals = model.calibrate(x_noisier, y_noisier).predict_interval(x)
+    assert covered(intervals, y) == pytest.approx(0.9, abs=0.03)
 
 
 def test_fixed_settings_calibrate_late_and_in_linear_memory():
@@ -90,7 +95,7 @@ def test_fixed_settings_calibrate_late_and_in_linear_memory():
         "alpha": 0.1,
     }
     model = FuzzyLocalRegressor(scaling="none", **settings).fit(*funnel(500_000, 0))
-    assert model.state.calibration is None
+    assert model.state.assessment is None
     tracemalloc.start()
     model.predict_interval(funnel(100, 1)[0])
     peak = tracemalloc.get_traced_memory()[1]

@@ -37,7 +37,11 @@ def test_groups_stop_replicates_from_flattering_the_error(cv):
     random = np.random.default_rng(0)
     X, groups = np.repeat(random.random((40, 4)), 8, axis=0), np.repeat(np.arange(40), 8)
     y = random.normal(size=40)[groups] + 0.05 * random.normal(size=320)
-    assert CDMARSRegressor(cv=5).fit(X, y).search_["rmse"].min() < 0.5 * y.std()
+    assert (
+        CDMARSRegressor(cv=KFold(5, shuffle=True, random_state=0)).fit(X, y).search_["rmse"].min()
+        < 0.5 * y.std()
+    )
+    assert CDMARSRegressor(cv=5).fit(X, y).search_["rmse"].min() > 0.8 * y.std()
     assert CDMARSRegressor(cv=cv).fit(X, y, groups=groups).search_["rmse"].min() > 0.8 * y.std()
 
 

@@ -10,8 +10,17 @@ from answers import answers
 from generated import REGRESSORS, mixed, takings
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
+from unlike import machines
 
-from pliant import CDMARSRegressor, MARSClassifier, MARSRegressor, load, save
+from pliant import (
+    AutoRegressor,
+    CDMARSRegressor,
+    FuzzyLocalRegressor,
+    MARSClassifier,
+    MARSRegressor,
+    load,
+    save,
+)
 from pliant._export.formats import FORMATS
 from pliant._storage import archive
 
@@ -173,8 +182,9 @@ def rows_for(model):
 def assert_works(model):
     X = rows_for(model)
     results = [getattr(model, "predict_proba", model.predict)(X), model.predict_gradient(X)]
-    calibration = model.state.calibration
-    if calibration and calibration.ratios.size:
+    assessment = model.state.assessment
+    calibration = model.state.calibration or (assessment and assessment.calibration)
+    if calibration and calibration.usual.ratios.size:
         results.append(model.predict_interval(X, coverage=0.5))
     assert all(len(result) == len(X) and np.isfinite(result).all() for result in results)
     assert np.isfinite(model.feature_importances_).all()
@@ -200,6 +210,19 @@ def test_damage_to_scales_and_calendars_is_harmless_too(kind, tmp_path):
     X, y = takings(200)
     X.loc[3, "heat"] = np.nan
     save(kind(cyclic={"wind": 360}).fit(X, y), tmp_path / "model")
+    assert_damage_is_harmless(tmp_path / "model", tmp_path)
+
+
+@pytest.mark.parametrize("kind", [MARSRegressor, FuzzyLocalRegressor, AutoRegressor])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_damage_to_offsets_fallbacks_and_widenings_is_harmless_too(kind, tmp_path):
+    X, y = machines(count=20, runs=15)[:2]
+    days = np.random.default_rng(0).integers(0, 100, len(y))
+    X = X.assign(when=pd.to_datetime(days, unit="D"), load=X.load.round(1))
+    model = kind().fit(X, y + np.random.default_rng(0).normal(size=100)[days])
+    assert [way.is_shared for way in model._pending.ways] == [True, True]
+    save(model, tmp_path / "model")
+    np.testing.assert_equal(exercise(load(tmp_path / "model"), X), exercise(model, X))
     assert_damage_is_harmless(tmp_path / "model", tmp_path)
 
 

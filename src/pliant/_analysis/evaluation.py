@@ -16,7 +16,7 @@ from pliant._dependence.offsets import Offsets
 from pliant._estimators.holdout_settings import with_groups
 from pliant._holdout.splits import ListedSplit
 from pliant._holdout.ways import FOLDS, Way, at_random
-from pliant._intervals.assessment import LARGER, Assessor
+from pliant._intervals.assessment import Assessor
 from pliant._intervals.held_out import HeldOut, Kind, Refit, few_splits, hold_out
 from pliant._methods.method import Pending
 from pliant._tables.training import Training
@@ -116,9 +116,11 @@ class Evaluation:
         )
         cases = self._cases(held_out)
         if self.classify:
-            return Score(
-                name, cases, [cases[0], *(c for c in cases[1:] if c.loss > LARGER * cases[0].loss)]
-            )
+            pairs = zip(self._trials, cases, strict=True)
+            notable = [
+                case for t, case in pairs if not t.way or t.way.matters(case.loss, cases[0].loss)
+            ]
+            return Score(name, cases, notable)
         assessment = assessor.assess(usual, others, self._level)
         model._amended(assessment=assessment)
         for error in assessment.errors:

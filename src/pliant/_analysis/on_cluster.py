@@ -15,7 +15,7 @@ from pliant._estimators.mars_base import MarsRegressorBase
 from pliant._holdout.anywhere import last_stretch, ruled_folds
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._holdout.ways import FOLDS
-from pliant._intervals.assessment import LARGER, Assessment
+from pliant._intervals.assessment import Assessment
 from pliant._intervals.held_out import Error, Kind
 from pliant._runtime import progress
 from pliant._runtime.models import Model
@@ -63,7 +63,7 @@ def fit_and_score(estimator: MarsRegressorBase, X: Any, y: Any) -> tuple[MarsReg
         kind: Kind = way.kind if way else "row"
         column = schema.names[way.input] if way else ""
         method = f"the last {tested:,} rows" if is_time else f"{tested:,} held-out rows"
-        if not way or way.is_asked or figures["rmse"] > LARGER * errors[0].rmse:
+        if not way or way.matters(figures["rmse"], errors[0].rmse):
             cases.append(Case(kind, column, method, figures))
             errors.append(
                 Error(kind, column, figures["rmse"], figures["mae"], figures["r2"], tested)

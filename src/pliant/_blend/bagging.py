@@ -27,6 +27,7 @@ from pliant._runtime.records import Array, require
 _GROWTH = Growth(max_degree=4, max_terms=None, penalty=1.5, tol=TOL, choice=0.5, refine=False)
 _TERM_BUDGET = 450  # terms times the root of the inputs: nine inputs may have 150 terms
 _SLOTS_PER_INPUT = 32  # of a numeric input, against which levels are counted
+_NUDGE = 1e-5  # of a code. Between codes a model is straight, so any short step gives its slope
 _MAX_MODELS = 100  # in a file; a fit makes one for each fold
 
 # Ways to tame a rich basis, from the strongest to none: pruning at a GCV penalty, or shrinking
@@ -166,11 +167,11 @@ class Bag(Part):
     def _along_codes(self, wide: Array, place: int) -> Array:
         """The slope by a step's code. At a level it is the mean of both sides."""
         codes, last = wide[place], self.steps[place - len(wide)].z.max()
-        ends = np.maximum(np.ceil(codes) - 1, 1), np.minimum(np.floor(codes) + 1, last)
+        ends = (codes - _NUDGE).clip(1, last), (codes + _NUDGE).clip(1, last)
         low, high = (
             self._predict_wide(np.vstack([wide[:place], end, wide[place + 1 :]])) for end in ends
         )
-        return (high - low) / np.maximum(ends[1] - ends[0], 1)
+        return (high - low) / np.maximum(ends[1] - ends[0], _NUDGE)
 
     def check(self, sample: Sample, level_counts: Array) -> None:
         require(0 < len(self.models) <= _MAX_MODELS, "bag")

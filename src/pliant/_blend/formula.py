@@ -57,7 +57,7 @@ def find_formula(
 
     def error(recipe: Recipe) -> float:
         label = f"Degree {recipe.growth.max_degree}"
-        folds = cross_fit(FormulaLearner.settled(recipe, level_counts, leads), splits, label)
+        folds = cross_fit(FormulaLearner.settled(recipe, level_counts), splits, label)
         predictions = folds.predict(lambda fit, test: fit.model.predict(test.x))
         return pooled_rmse(sample.take(tested_rows(splits)), predictions)
 

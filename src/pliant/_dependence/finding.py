@@ -23,7 +23,8 @@ _MOST_ROWS = 50_000  # they measure any correlation that matters
 _LEAST_CORRELATION, _LEAST_EVIDENCE = 0.1, 3.3
 _LARGE_CORRELATION = 0.2  # with less, a group is measured, but is not worth a model of its own
 _ROWS_PER_TRAIT = 3  # that share a value of an input, on average, if it may mark a group
-_WANDERING_KNOTS = 4  # a real trend seldom has so many, and a random walk has more
+# Knots in time, within these ends and one to so many rows: a real trend seldom has as many.
+_BENDS, _ROWS_PER_BEND = (4, 12), 25
 _LOG_DIGITS = 4  # to which a whole number comes back from its logarithm
 
 
@@ -54,9 +55,9 @@ def err_alike(tally: Tally) -> bool:
     return bool(tally.correlation > _LEAST_CORRELATION and tally.evidence > _LEAST_EVIDENCE)
 
 
-def _are_labels(tally: Tally) -> bool:
-    """Whether an input's numbers only name groups."""
-    return tally.correlation * tally.unordered_share(_LEAST_EVIDENCE) > _LEAST_CORRELATION
+def _unordered_correlation(tally: Tally) -> float:
+    """That which is left to the rows of one value, beside any curve along the input."""
+    return tally.correlation * tally.unordered_share(_LEAST_EVIDENCE)
 
 
 def without(draft: Draft, index: int) -> MarsModel:
@@ -82,7 +83,7 @@ def _time_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
         runs = len(residuals.ordered) // _RUN_ROWS
         tally = residuals.by_runs(runs)
         if err_alike(tally):
-            wanders = len(model.knots_of(index)) >= _WANDERING_KNOTS
+            wanders = len(model.knots_of(index)) >= np.clip(samples.count / _ROWS_PER_BEND, *_BENDS)
             is_shared = (
                 not leads.trends_continue
                 or (wanders and tally.correlation_about_a_line > _LEAST_CORRELATION)
@@ -112,7 +113,9 @@ def _group_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
         if not len(residuals.ordered):
             continue
         tally = residuals.by_value()
-        are_alike = err_alike(tally) and (index in leads.groups or _are_labels(tally))
+        are_alike = err_alike(tally) and (
+            index in leads.groups or _unordered_correlation(tally) > _LEAST_CORRELATION
+        )
         if are_alike or leads.group_is_asked:
             is_shared = are_alike and tally.correlation > _LARGE_CORRELATION
             found[Way("group", index, is_shared, leads.group_is_asked)] = tally.correlation
@@ -148,6 +151,8 @@ def find_trait(samples: Rows, draft: Draft, traits: list[int]) -> tuple[Way, ...
     samples, found = thinned(samples, _MOST_ROWS), {}
     for index in traits:
         tally = Residuals(samples, without(draft, index), Scale.of(draft), index).by_value()
-        if err_alike(tally) and _are_labels(tally):
+        are_whole = not (tally.place % 1).any()  # as the numbers of days or classes are
+        least = _LEAST_CORRELATION / 2 if are_whole else _LEAST_CORRELATION
+        if err_alike(tally) and _unordered_correlation(tally) > least:
             found[Way("group", index, is_shared=False)] = tally.correlation
     return (max(found, key=found.__getitem__),) if found else ()

@@ -27,7 +27,7 @@ _PARTS = (*_COMMON, *_COSTS)
 _START = 0.3  # of the share of such a part
 _STEP, _SHARES = (
     3.0,
-    (0.003, 100.0),
+    (1e-4, 100.0),
 )  # between the shares tried, as the likelihood is flat; and ends
 _WORTHWHILE = 0.05  # of the log likelihood, that a step must gain
 _ANY_MEAN = 1e3  # the variance of the constant, which is as good as free
@@ -62,7 +62,7 @@ def _near(share: float, may_drop: bool) -> list[float]:
     """The shares to try next."""
     least, greatest = _SHARES
     if not share:
-        return [_STEP * least, _START] if may_drop else []
+        return [10 * least, _START] if may_drop else []
     steps = [each for each in (share / _STEP, share * _STEP) if least <= each <= greatest]
     return [*steps, 0.0] if may_drop else steps
 

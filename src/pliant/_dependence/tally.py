@@ -1,6 +1,7 @@
 """A formula's residuals, summed by the values of one input. It works wherever the rows lie."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Tally:
     squares: Array
     fourth_powers: Array
 
-    @property
+    @cached_property
     def correlation(self) -> float:
         """Of two residuals in one cell. A row that is alone counts as uncorrelated."""
         products = (self.sums**2 - self.squares) / np.maximum(self.rows - 1, 1)
@@ -50,11 +51,11 @@ class Tally:
         votes = np.minimum(products / np.sqrt(np.maximum(variances, _TINY)), _LOUDEST_VOTE)
         return float(votes.sum() / np.sqrt(max(len(votes), 1)))
 
-    @property
+    @cached_property
     def _centred(self) -> Array:
         return self.mean - np.average(self.mean, axis=1, weights=self.weight, keepdims=True)
 
-    @property
+    @cached_property
     def noise(self) -> Array:
         """For each output, the variance within a cell, for a row of unit weight."""
         within = self.squares.sum(axis=1) - self._centred**2 @ self.weight
@@ -141,7 +142,8 @@ def marks_of(sample: Sample, index: int | None) -> Array:
 
 def _residual_block(sample: Sample, model: MarsModel, scale: Scale, index: int | None) -> Sample:
     marks = marks_of(sample, index)
-    return Sample(marks[None], *scale.residuals(sample, model)).take(np.flatnonzero(marks == marks))
+    block, gaps = Sample(marks[None], *scale.residuals(sample, model)), np.isnan(marks)
+    return block.take(np.flatnonzero(~gaps)) if gaps.any() else block
 
 
 def _cell_sums(block: Sample, edges: Array, mean: Array) -> list[Array]:

@@ -15,6 +15,7 @@ from pliant._estimators.holdout_settings import with_groups
 from pliant._estimators.local_base import range_in_words
 from pliant._estimators.mars import MARSRegressor
 from pliant._estimators.reading_settings import formula_learner
+from pliant._explain.errors import named_errors
 from pliant._explain.features import alteration_in_words
 from pliant._explain.summary import Summary, show
 from pliant._explain.views import PartErrors, SelectionView
@@ -146,10 +147,12 @@ class AutoRegressor(Regressor[AutoFit]):
 
     def _notes_on_parts(self) -> list[str]:
         state = self.state
+        named, errors = named_errors(self._assessment, state.schema), self._assessment.errors
+        usual = "".join(f"{rows}, " for rows in named if errors[1:] and named[rows] is errors[0])
         notes = [
-            f"The parts' errors are on {sum(map(len, state.fit.test_rows)):,} rows that they were "
-            "built without, though those did choose the weights. For a formula, use formula_ or "
-            "--model cd-mars."
+            f"The parts' errors are {usual}on {sum(map(len, state.fit.test_rows)):,} rows that "
+            "they were built without, though those did choose the weights. For a formula, use "
+            "formula_ or --model cd-mars."
         ]
         for fallback in state.fallbacks:
             name = state.schema.names[fallback.way.input]

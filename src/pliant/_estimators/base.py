@@ -226,9 +226,8 @@ class Regressor(RegressorMixin, Estimator[Fit]):
                 f"This {type(self).__name__} has no out-of-sample errors to calibrate intervals "
                 "on. Call calibrate(X, y) with rows that it was not fitted to."
             )
-        centre = self._predict_encoded(x)
         with threads.using(self.n_jobs):
-            return self._shaped(calibration.intervals(x, centre, coverage))
+            return self._shaped(calibration.intervals(x, self.state.model.predict, coverage))
 
     def calibrate(self, X: Any, y: Any, *, predictions: Any = None) -> Self:
         """Base `predict_interval` on rows that the model was not fitted to.

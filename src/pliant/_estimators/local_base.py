@@ -18,7 +18,7 @@ from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner
 from pliant._methods.local import LocalFit, LocalMethod
 from pliant._methods.method import Pending
-from pliant._runtime import threads
+from pliant._runtime import blas, threads
 from pliant._runtime.records import Array
 
 
@@ -71,7 +71,7 @@ class LocalRegressor(Regressor[LocalFit]):
         leads = leads_of(self, schema, tuple(periods_of(self, schema)))
         sample, leads, name = with_groups(sample, leads, groups)
         method = self._method(settings, schema.level_counts, leads)
-        with threads.using(self.n_jobs):
+        with threads.using(self.n_jobs), blas.on_one_thread():
             fitted = method.fit(sample)
             space = fitted.fit.model.space
             space.cloud  # noqa: B018 (built now, so that the first query is as quick as any)

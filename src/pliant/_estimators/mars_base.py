@@ -79,7 +79,8 @@ def pending_for(
     """No rows leave a cluster."""
     if isinstance(table, Rows):
         return None
-    return Pending(method, table, fit.ways, held_out, groups).with_own_rows()
+    ways = None if method.plain.recipe.growth.classic else fit.ways  # it did not look for any
+    return Pending(method, table, ways, held_out, groups).with_own_rows()
 
 
 class MarsEstimator(TransformerMixin, Estimator[Fit]):

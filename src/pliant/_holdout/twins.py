@@ -15,7 +15,7 @@ from pliant._runtime.records import Array
 _CLOSE, _STANDS_APART = 0.02, 8.0
 _USUAL = 0.4  # of the rows must have a twin. On one input, chance gives a seventh of them one
 _PROBES = 32  # rows that look for a twin, so that a table without any costs next to nothing
-_SLAB_ROWS = 4_096  # among which they look
+_SLAB_ROWS = 2_048  # among which they look
 _SPARSE = 10  # combinations of values to each setting that was seen, if new rows are to be new ones
 _LINKS = 8  # nearest rows that a row is joined to; more are reached through those
 # Fewer exact settings are a list of cases that will recur, and are not held out whole.
@@ -24,7 +24,7 @@ _LEAST_SETTINGS, _LEAST_CLUSTERS = 20, 5
 
 def _places(x: Array, low: Array, unit: Array) -> Array:
     """Shares of each input's range. Two levels lie far apart, and so do a gap and any value."""
-    return np.nan_to_num((x - low) / unit, nan=-1.0, copy=False)
+    return np.fmax(np.subtract(x, low, order="C") / unit, -1.0)
 
 
 def _slab(x: Array, low: Array, unit: Array) -> tuple[Array, Array]:
@@ -48,7 +48,9 @@ def _slab(x: Array, low: Array, unit: Array) -> tuple[Array, Array]:
 
 def _have_close_rows(places: Array, probes: Array) -> bool:
     """Each input is read only for the pairs that are still close."""
-    probe, row = np.nonzero(np.abs(places[0] - places[0, probes, None]) <= _CLOSE)
+    first = places[0].astype(np.float32)  # which halves the time
+    pairs = np.flatnonzero(np.abs(first - first[probes, None]) <= _CLOSE)
+    probe, row = np.divmod(pairs, len(first))
     for column in places[1:]:
         is_close = np.abs(column[probes[probe]] - column[row]) <= _CLOSE
         probe, row = probe[is_close], row[is_close]

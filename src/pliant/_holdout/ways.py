@@ -11,6 +11,8 @@ from pliant._holdout.units import units_of
 from pliant._runtime.records import Array, require
 
 FOLDS = 5  # each model sees four fifths of the rows, and five models make a fair average
+LARGER = 1.05  # than the usual error: less is within the noise of the folds
+_FAR_LARGER = 1.25  # forecasts learn from fewer rows, which alone can add nearly so much
 _BLOCKS = 25  # of time: each is far longer than most memories, and every fold gets several
 # Forecasts start from these shares of the rows, in time order, and reach this share ahead.
 _ORIGINS, _HORIZON = (0.5, 0.6, 0.7, 0.8, 0.9), 0.2
@@ -26,11 +28,18 @@ class Way:
     """Whether rows with one value, or near ones, err alike. Those along a plain trend do not."""
     is_asked: bool = False  # whether the user named it
 
+    def matters(self, error: float, usual: float) -> bool:
+        """Whether its error is worth naming beside the `usual` one."""
+        is_plain_trend = self.kind == "time" and not self.is_shared
+        return self.is_asked or error > (_FAR_LARGER if is_plain_trend else LARGER) * usual
+
     def with_units(self, sample: Sample) -> Sample:
         """With its groups, or blocks of its times, as the units."""
         values = np.fmin(sample.x[self.input], np.inf)  # gaps equal each other
         if self.kind == "time":
-            values = np.searchsorted(block_edges(np.sort(values)), values, "right")
+            values = np.searchsorted(
+                block_edges(np.sort(values[sample.weight > 0])), values, "right"
+            )
         return replace(sample, units=np.unique(values, return_inverse=True)[1])
 
     def splits(self, sample: Sample) -> list[ListedSplit[Sample]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pliant._data.domain import profile_of
 from pliant._data.repeats import sort_rows
 from pliant._data.sample import Sample, spread_of, spreads_of
 from pliant._data.schema import Schema
@@ -12,8 +13,8 @@ from pliant._data.thinning import evenly
 from pliant._data.traits import are_counts, levels_of
 from pliant._dependence.offsets import Offsets
 from pliant._families.response import Response
-from pliant._holdout.ways import Way
-from pliant._intervals.calibration import Calibration, Widening, calibrate, possible_values
+from pliant._holdout.ways import LARGER, Way
+from pliant._intervals.calibration import Calibration, Range, Widening, calibrate, possible_values
 from pliant._intervals.held_out import Error, HeldOut, Kind
 from pliant._intervals.leaks import likely_leak
 from pliant._intervals.measured import measured_widening
@@ -22,7 +23,6 @@ from pliant._intervals.spread import Spread
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array, require
 
-LARGER = 1.05  # an error must exceed the usual one so to be named beside it
 _PROBE_ROWS = 48  # settings of the other inputs, which give a deviation to about a tenth
 _PROBED_INPUTS = 24  # the most important. Each costs some two thousand predictions
 _LEAST_LEVELS, _ROWS_PER_LEVEL = 3, 3  # of a design; two levels say nothing of what lies between
@@ -72,14 +72,14 @@ class Assessor:
         for held in (each.carried_on(level) for each in others):
             assert held.way
             error = held.error(held.way.kind, self.schema.names[held.way.input])
-            if held.way.is_asked or error.rmse > LARGER * errors[0].rmse:
+            if held.way.matters(error.rmse, errors[0].rmse):
                 errors.append(error)
                 widenings.append(measured_widening(held, sample, level_counts, level))
                 measured.append(held.way.input)
 
         residuals = usual.tested.y - usual.predictions
         deviations = np.array([[spread_of(row)] for row in residuals])
-        probed, between = self._probed(deviations, measured)
+        probed, ranges, between = self._probed(deviations, measured)
         if between.any():
             error = self._with_deviation(errors[0], between)
             errors += [error] if error.rmse > LARGER * errors[0].rmse else []
@@ -90,7 +90,7 @@ class Assessor:
             if errors[-1].kind == "between"
             else possible_values(sample.y)
         )
-        calibration = Calibration(spread, bounds, (*widenings, *probed))
+        calibration = Calibration(spread, bounds, (*widenings, *probed), tuple(ranges))
         leak = self.likely_leak(tuple(held.way for held in others if held.way))
         return Assessment(calibration, tuple(errors), leak)
 
@@ -107,11 +107,13 @@ class Assessor:
             return "group", self.groups
         return "row" if self.sample.units is None else "setting", ""
 
-    def _probed(self, usual: Array, measured: list[int]) -> tuple[list[Widening], Array]:
+    def _probed(
+        self, usual: Array, measured: list[int]
+    ) -> tuple[list[Widening], list[Range], Array]:
         """Also returns the deviation that settings between all the levels add, for each output."""
         x, columns = self.sample.x, self.schema.columns
         probe = Probe(self.model.predict, x[:, evenly(x.shape[1], _PROBE_ROWS)], usual)
-        widenings, between = [], np.zeros(len(usual))
+        widenings, ranges, between = [], [], np.zeros(len(usual))
         for index in np.argsort(-self.importances, kind="stable")[:_PROBED_INPUTS].tolist():
             column = columns[index]
             if index in measured or column.kind == "date" or not self.importances[index]:
@@ -119,18 +121,17 @@ class Assessor:
             if column.kind == "text":
                 widenings.append(probe.at_new_level(index, x[index]))
                 continue
-            values = x[index, ~np.isnan(x[index])]
-            if index not in self.periodic and len(values) and values.min() < values.max():
-                widenings.append(
-                    probe.outside(index, *(column.extent or (values.min(), values.max())))
-                )
+            ordered = profile_of(x[index]).ordered
+            if index not in self.periodic and len(ordered) and ordered[0] < ordered[-1]:
+                widenings.append(probe.outside(index, ordered))
+                ranges.append(Range.of(index, ordered))
             levels = levels_of(x[index], _ROWS_PER_LEVEL)
             if levels is not None and len(levels) >= _LEAST_LEVELS:
                 widening, deviation = probe.between(index, levels)
                 widenings.append(widening)
                 if not are_counts(levels) or _is_grid(x):
                     between = np.hypot(between, deviation)
-        return widenings, between
+        return widenings, ranges, between
 
     def _with_deviation(self, usual: Error, deviations: Array) -> Error:
         spreads = spreads_of(self.sample.y)[:, 0]

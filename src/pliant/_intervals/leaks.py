@@ -17,7 +17,10 @@ def _unexplained(column: Array, targets: Array) -> float:
     runs = np.unique((counts.cumsum() - counts) // _RUN_ROWS, return_inverse=True)[1][values]
     sizes = np.bincount(runs)
     means = np.array([np.bincount(runs, target) / sizes for target in targets])
-    within = ((targets - means[:, runs]) ** 2).sum() / (len(runs) - len(sizes))
+    squares = np.bincount(runs, ((targets - means[:, runs]) ** 2).sum(axis=0))
+    # Where one class ends and the next begins, a short run holds both.
+    borders = np.sort(squares[sizes <= _RUN_ROWS])[::-1][: len(targets) - 1]
+    within = (squares.sum() - borders.sum()) / (len(runs) - len(sizes))
     return float(within / targets.var(axis=1).sum())
 
 

@@ -64,7 +64,8 @@ def _of_forecasts(
         foreseen = level.foreseen_errors(np.nanmax(times) + distances, held.tested.y) / _typical(
             errors
         )
-        heights = np.sqrt((heights**2 + (foreseen**2).mean(axis=0)) / 2)
+        variances = (foreseen**2).mean(axis=0)
+        heights = np.sqrt(np.maximum((heights**2 + variances) / 2, variances))
     heights = _FEW_FORECASTS * np.append(0.0, heights[1:])
     return Widening((by_distance(held.way.input, times, distances, heights),) * len(errors), spread)
 

@@ -16,6 +16,7 @@ from pliant._runtime.records import Array
 
 _STEPS = 16  # of the grid over an input's range
 _OUTSIDE = 2.0 ** np.arange(-4, 7)  # distances past an end, in ranges
+_LAST_FEW = 2  # rows next to the last, in a table of twenty or more
 _BACK = _STEPS // 4  # most steps over which the trend at an end is measured
 _UNFOLLOWED = 0.75  # of a trend that the model stops following: most intervals should reach it
 _LEAST_GROWTH = 0.7  # usual deviations per range, about what a slope's own error adds in few rows
@@ -58,7 +59,11 @@ class Probe:
         x[index] = np.tile(values, self.rows.shape[1])
         return self.predict(x).reshape(-1, self.rows.shape[1], len(values))
 
-    def outside(self, index: int, low: float, high: float) -> Widening:
+    def outside(self, index: int, ordered: Array) -> Widening:
+        """Usual rows pass an end by about as much as the last few lie apart, and get no more."""
+        low, high = ordered[0], ordered[-1]
+        few = min(_LAST_FEW, len(ordered) // 10)
+        usual_ends = np.array([[2 * low - ordered[few]], [2 * high - ordered[-1 - few]]])
         ends, width = np.array([[low], [high]]), high - low
         beyond = ends + np.array([[-width], [width]]) * _OUTSIDE
         inside = self._along(index, np.linspace(low, high, _STEPS + 1))
@@ -78,7 +83,8 @@ class Probe:
             continued = end + (end - inwards[..., back]) * _OUTSIDE * _STEPS / back
             unfollowed = _UNFOLLOWED * _root_mean_square(self._along(index, places) - continued, 1)
             sides.append(np.maximum.accumulate(np.hypot(np.hypot(bent, unfollowed), least), axis=1))
-        knots = np.concatenate([beyond[0, ::-1], [low, high], beyond[1]])
+        beyond += usual_ends - ends
+        knots = np.concatenate([beyond[0, ::-1], usual_ends[:, 0], beyond[1]])
         heights = np.hstack([sides[0][:, ::-1], np.zeros((len(bent), 2)), sides[1]])
         return _widening(index, knots, heights)
 

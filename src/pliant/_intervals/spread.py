@@ -18,14 +18,13 @@ from pliant._mars.fitting import Recipe
 from pliant._mars.growth import Growth
 from pliant._mars.model import MarsModel
 from pliant._runtime.limits import MAX_MAGNITUDE
-from pliant._runtime.records import Array, require, require_arrays, require_numbers
+from pliant._runtime.records import Array, require, require_numbers
 
 _FOLDS = 4  # every prediction of an interval evaluates as many models
 _MAX_NOISE_ROWS = 10_000  # plenty for a dozen terms
 _MIN_NOISE_UNITS = 40  # fewer errors show no pattern, and get one width
 _CAP = 0.98  # errors above this quantile count as it, so that an outlier widens nothing
 _FLOOR = 0.3  # least root size, as a share of the mean: no interval is under a tenth of the usual
-_TAIL = 0.1  # of an input's rows at either end, too few to prove that errors shrink there
 _ROUNDING = 1e-9  # as a share of a range or of a rank
 _LEAST_TAIL_ROWS = 2  # beyond each end of an interval, for the ends to be set apart
 # The sizes of errors are mostly noise themselves, so their model is small and heavily charged.
@@ -39,26 +38,12 @@ class Spread:
     noise: tuple[MarsModel, ...]  # the root of an error's size, relative to the mean of that
     ratios: Array  # (outputs, rows), ascending: of errors, observed less predicted, to their sizes
     is_signed: bool = True  # if not, the ratios are those of the errors' own sizes
-    inner: Array | None = None
-    """(4, features): their range, and that without its tails. Past the range no size shrinks."""
 
     def reaches(self, x: Array, predictions: Array, coverage: float) -> Array:
         """How far an interval reaches below and above each prediction: (2, outputs, rows)."""
         features = np.concatenate([x, predictions])
-        sizes = self._sizes(features) if self.noise else np.ones_like(predictions)
-        return sizes * self._ends(coverage)[:, :, None]
-
-    def _sizes(self, features: Array) -> Array:
-        def mean_size(at: Array) -> Array:
-            return np.mean([_size(model, at) for model in self.noise], axis=0)
-
-        sizes = mean_size(features)
-        if self.inner is not None:
-            least, greatest, low, high = self.inner[:, :, None]
-            outside = ((features < least) | (features > greatest)).any(axis=0)
-            inside = mean_size(features[:, outside].clip(low, high))
-            sizes[:, outside] = np.maximum(sizes[:, outside], inside)
-        return sizes
+        sizes = [_size(model, features) for model in self.noise] or [np.ones_like(predictions)]
+        return np.mean(sizes, axis=0) * self._ends(coverage)[:, :, None]
 
     def _ends(self, coverage: float) -> Array:
         """(2, outputs), in sizes."""
@@ -81,13 +66,6 @@ class Spread:
         require_numbers("calibration", (outputs, self.ratios.shape[1]), self.ratios)
         require(np.abs(self.ratios).sum() < MAX_MAGNITUDE**1.5, "calibration")
         level_counts = _with_predictions(level_counts, outputs)
-        if self.inner is not None:
-            require_arrays("calibration", np.float64, (4, len(level_counts)), self.inner)
-            require(not np.isnan(self.inner).any(), "calibration")
-            require(np.isinf(self.inner[:, level_counts > 0]).all(), "calibration")
-            require(
-                (self.inner[2] < np.inf).all() and (self.inner[3] > -np.inf).all(), "calibration"
-            )
         for model in self.noise:
             model.check(level_counts, outputs)
             require(np.abs(model.response.upper).max() <= self.ratios.shape[1], "calibration")
@@ -117,15 +95,6 @@ class _NoiseLearner(Learner[Sample, MarsModel]):
         return MarsLearner(Recipe(growth), self.level_counts).fit(training).model
 
 
-def _inner_ranges(features: Array, models: list[MarsModel], level_counts: Array) -> Array:
-    """Of the numeric features that the models read; infinite for the others."""
-    inner = np.tile([[-np.inf], [np.inf], [-np.inf], [np.inf]], len(features))
-    for index in {index for model in models for index in model.used.tolist()}:
-        if not level_counts[index] and not np.isnan(features[index]).all():
-            inner[:, index] = np.nanquantile(features[index], [0, 1, _TAIL, 1 - _TAIL])
-    return inner
-
-
 def learn_spread(
     rows: Sample, errors: Array, level_counts: Array, pattern: Array | None = None
 ) -> Spread:
@@ -150,5 +119,4 @@ def learn_spread(
     ratios = errors[:, tested_rows(splits)] / folds.predict(
         lambda model, test: _size(model, test.x)
     )
-    inner = _inner_ranges(features, folds.models, level_counts)
-    return Spread(tuple(folds.models), np.sort(ratios, axis=1), inner=inner)
+    return Spread(tuple(folds.models), np.sort(ratios, axis=1))

@@ -66,6 +66,10 @@ class AutoFit:
                 record.check(level_counts, outputs)
 
 
+def _group_leads(study: Study) -> Leads:
+    return replace(Leads.of(study.ways), times=()) if study.separation else Leads()
+
+
 def _moving_with(time: int, sample: Sample, level_counts: Array) -> list[int]:
     """The measurements that follow the time as the weather does.
 
@@ -93,13 +97,15 @@ class AutoMethod(LeaningMethod[AutoFit]):
         return replace(main, fallbacks=self._fallbacks(sample, study), ways=study.ways)
 
     def _main(self, sample: Sample, study: Study) -> Fitted[AutoFit]:
+        """Where measurements follow the time, only a model without the time keeps their effects."""
         level = level_of(study, sample)
-        if level:
-            rows, features = level.offsets.removed_from(sample), study.draft.layout.plan.features
-            nearby = features.hiding(_moving_with(level.input, sample, study.level_counts))
-            blended = self._apart(rows, study, study.ways[0], nearby)
+        moving = _moving_with(level.input, sample, study.level_counts) if level else []
+        if level and moving:
+            nearby = study.draft.layout.plan.features.hiding(moving)
+            blended = self._apart(level.offsets.removed_from(sample), study, study.ways[0], nearby)
         else:
-            blended = fit_blend(sample, study, replace(Leads.of(study.ways), times=()), self.seed)
+            level, study = None, replace(study, separation=None) if level else study
+            blended = fit_blend(sample, study, _group_leads(study), self.seed)
         splits = [ListedSplit(sample, split.test_rows) for split in blended.scored_splits]
         predictions = blended.predictions
         if level:
@@ -115,7 +121,7 @@ class AutoMethod(LeaningMethod[AutoFit]):
         recipe = hiding(
             study.separation.with_lines(study.draft.recipe), study.separation.hidden_for(way)
         )
-        leads = replace(Leads.of(study.ways), times=()) if way.kind == "time" else Leads()
+        leads = _group_leads(study) if way.kind == "time" else Leads()
         settled = replace(
             self, plain=FormulaLearner.settled(recipe, self.plain.level_counts, leads)
         )

@@ -38,9 +38,9 @@ class LeaningMethod(Method, Generic[Fit]):
         """A fit to rows that have lost their level in time, and have the way's units."""
 
     def _fallback(self, sample: Sample, study: Study, way: Way) -> Fallback[Fit]:
-        level = level_of(study, sample)
+        level, known = level_of(study, sample.weighted()), sample.weighted().x[way.input]
         rows = way.with_units(level.offsets.removed_from(sample) if level else sample)
-        return Fallback(way, newness(way, sample.x[way.input]), self._far(rows, study, way), level)
+        return Fallback(way, newness(way, known), self._far(rows, study, way), level)
 
     def _fallbacks(self, sample: Sample, study: Study) -> tuple[Fallback[Fit], ...]:
         return tuple(self._fallback(sample, study, way) for way in study.ways if way.is_shared)

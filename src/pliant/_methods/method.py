@@ -13,7 +13,7 @@ from pliant._data.sample import Sample
 from pliant._data.schema import Schema
 from pliant._data.thinning import evenly
 from pliant._dependence.fallback import Fallback, Level
-from pliant._dependence.finding import find_trait, possible_traits
+from pliant._dependence.finding import find_trait, find_ways, possible_traits
 from pliant._dependence.offsets import Offsets
 from pliant._formula.learner import FormulaLearner, Study
 from pliant._holdout.splits import ListedSplit
@@ -59,7 +59,7 @@ class Method(ABC):
     ) -> tuple[Way, ...]:
         """Those that are `known` from the fit, and any that only matter to the errors."""
         study = self._study(sample) if known is None and self.plain.leads else None
-        ways = study.ways if study else known or ()
+        ways = find_ways(study.samples, study.draft, self.plain.leads) if study else known or ()
         if not traits or any(way.kind == "group" for way in ways):
             return ways
         taken = {*self.plain.periodic, *self.plain.leads.times}

@@ -35,7 +35,8 @@ def _verdict(
     (rows, headline), *others = cases.items()
     target, case = evaluation.data.target.name, main.like(headline)
     ours, theirs = case.measures, linear.like(headline).measures
-    start = "On rows it had not seen" if rows == USUAL_ROWS else rows[0].upper() + rows[1:]
+    start = "On rows it had not seen" + ("" if rows == USUAL_ROWS else f", {rows}")
+    start = rows.capitalize() if case.kind == "between" else start
     assert case.held_out
     observed = case.held_out.tested.y[0]
     if evaluation.classify:
