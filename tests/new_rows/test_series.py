@@ -117,3 +117,12 @@ def test_the_level_continues_a_line_holds_a_walk_and_forgets_noise():
     level, doubt = forecast(noise.cumsum())
     assert level == pytest.approx(noise.sum(), abs=3)
     assert doubt == pytest.approx(np.sqrt(ahead - times[-1]), rel=0.35)
+
+
+def test_a_few_surveys_are_not_told_apart_by_their_weekdays():
+    random, wave = np.random.default_rng(0), np.arange(300) % 6
+    X = pd.DataFrame(
+        {"when": pd.date_range("2020", periods=6, freq="YS")[wave], "x": random.random(300)}
+    )
+    y = np.array([0, 4, -3, 5, -1, 2])[wave] + X.x + 0.5 * random.normal(size=300)
+    assert MARSRegressor().fit(X, y).summary().facts["Error held out"] == "for later dates"

@@ -39,10 +39,7 @@ _SMALL_ROWS = 3_000  # up to here every fold is scored; past it, one fold scores
 _LARGE_FOLDS = 4  # that then get a MARS model, an even number so that two threads finish together
 _MAX_TEST_ROWS = 4_000  # they measure an RMSE to about 1%
 _LEAST_TEST_UNITS = 5  # however large they are
-_MANY_UNITS, _FEW_UNIT_FOLDS = (
-    500,
-    2,
-)  # with fewer, one fold says too little, and so many are scored
+_MANY_UNITS, _FEW_UNIT_FOLDS = 500, 2  # with fewer units one fold says too little, so more count
 _SIDE_BY_SIDE_ROWS = 100_000  # with more, parts are fitted in turn, to hold one tree at a time
 
 
@@ -66,11 +63,7 @@ def _fewer_tests(split: ListedSplit[Sample], units: Array) -> ListedSplit[Sample
 
 def _splits(sample: Sample, seed: int) -> tuple[list[ListedSplit[Sample]], int]:
     """The splits, and how many of them are scored. The rows have no accidental copies."""
-    units = (
-        np.arange(len(sample))
-        if sample.units is None
-        else np.unique(sample.units, return_inverse=True)[1]
-    )
+    units = sample.numbered_units()
     if not units.any():
         raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
     splits = by_fold(sample, deal(units, FOLDS, seed))

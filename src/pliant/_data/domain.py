@@ -100,6 +100,11 @@ class Domain:
     def of(cls, bounds: list[InputBounds]) -> "Domain":
         return cls(*np.array(bounds, dtype=np.float64).T.copy())
 
+    def changing(self, index: int, bounds: InputBounds) -> "Domain":
+        table = np.array([self.lower, self.upper, self.fill])
+        table[:, index] = bounds
+        return Domain(*table)
+
     def confined(self, values: Array, which: Array | slice = slice(None)) -> Array:
         """The values of some inputs within their limits, and with gaps filled, as a new array."""
         confined = np.minimum(values, self.upper[which, None], order="C")

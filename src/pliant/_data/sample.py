@@ -34,6 +34,12 @@ class Sample:
         units = None if self.units is None else self.units[rows]
         return Sample(self.x[:, rows], self.y[:, rows], self.weight[rows], units)
 
+    def numbered_units(self) -> Array:
+        """From 0 up, with none skipped. Rows that have no units are each their own."""
+        if self.units is None:
+            return np.arange(len(self))
+        return np.unique(self.units, return_inverse=True)[1]
+
     def weighted(self) -> "Sample":
         """Without the rows of weight zero, which count as deleted."""
         return self if self.weight.all() else self.take(np.flatnonzero(self.weight))
@@ -71,6 +77,11 @@ def spread_of(values: Array) -> float:
 def spreads_of(y: Array) -> Array:
     """A column of positive units, one for each output."""
     return np.array([[spread_of(output) or 1.0] for output in y])
+
+
+def sizes_of(y: Array) -> Array:
+    """As `spreads_of`, about zero: the root mean square."""
+    return spreads_of(np.hstack([y, -y]))
 
 
 def pooled_rmse(sample: Sample, predictions: Array) -> float:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pliant._data.domain import InputBounds
+from pliant._data.features import Feature
 from pliant._data.hashing import thinned
 from pliant._data.rows import Rows
 from pliant._data.sample import Sample
@@ -17,6 +19,7 @@ MANY_LEVELS = 13  # more than there are months: fewer are a fixed list, to which
 MANY_NUMBERS = 16  # fewer means are too few to show that they follow no order
 _LEAST_TIMES = 5  # so that forecasts can be tried from a few of them
 LEAST_ASKED_TIMES = 3  # two to learn from, and one to forecast
+_FEW_TIMES = 20  # among fewer, a calendar only tells one from another, and so goes with them
 _RUN_ROWS = 4  # next to each other in time; in longer runs a short memory would not show
 _MOST_ROWS = 50_000  # they measure any correlation that matters
 # So much of the variance is 5% of the RMSE. Chance gives such evidence in a few tests per thousand.
@@ -60,25 +63,33 @@ def _unordered_correlation(tally: Tally) -> float:
     return tally.correlation * tally.unordered_share(_LEAST_EVIDENCE)
 
 
+def _knots(draft: Draft, index: int) -> Array:
+    """Of a numeric feature: all its values, or an even sample of them."""
+    layout = draft.layout
+    return layout.grid.knots[layout.grid.slots_of(index)][1:] / layout.input_unit[index]
+
+
 def without(draft: Draft, index: int) -> MarsModel:
     """Its model, as if the input were always in the middle of its range, or an unseen level."""
     model, grid = draft.model, draft.layout.grid
     features = model.features.hiding([index])
     if grid.is_text[index]:
         return replace(model, features=features)
-    knots = grid.knots[grid.slots_of(index)][1:] / draft.layout.input_unit[index]
-    lower, upper = model.domain.lower.copy(), model.domain.upper.copy()
-    lower[index] = upper[index] = knots[len(knots) // 2]
-    return replace(model, features=features, domain=replace(model.domain, lower=lower, upper=upper))
+    knots = _knots(draft, index)
+    if len(knots) < _FEW_TIMES:
+        added = (Feature(index, "hidden") if f.input == index else f for f in features.added)
+        features = replace(features, added=tuple(added))
+    middle = knots[len(knots) // 2]
+    domain = model.domain.changing(index, InputBounds(middle, middle, middle))
+    return replace(model, features=features, domain=domain)
 
 
 def _time_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
     model, scale, found = draft.model, Scale.of(draft), {}
+    least_times = LEAST_ASKED_TIMES if leads.time_is_asked else _LEAST_TIMES
     for index in leads.times:
         residuals = Residuals(samples, without(draft, index), scale, index)
-        if len(np.unique(residuals.ordered)) < (
-            LEAST_ASKED_TIMES if leads.time_is_asked else _LEAST_TIMES
-        ):
+        if len(np.unique(residuals.ordered)) < least_times:
             continue
         runs = len(residuals.ordered) // _RUN_ROWS
         tally = residuals.by_runs(runs)
@@ -96,9 +107,8 @@ def _time_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
 
 
 def _may_be_labels(draft: Draft, index: int, leads: Leads) -> bool:
-    layout = draft.layout
-    knots = layout.grid.knots[layout.grid.slots_of(index)][1:] / layout.input_unit[index]
-    if layout.plan.features[index].kind == "log":
+    knots = _knots(draft, index)
+    if draft.layout.plan.features[index].kind == "log":
         knots = np.exp(knots).round(_LOG_DIGITS)
     if len(knots) < MANY_NUMBERS or (knots % 1).any():
         return False
@@ -106,9 +116,8 @@ def _may_be_labels(draft: Draft, index: int, leads: Leads) -> bool:
 
 
 def _group_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
-    numbers = [index for index in leads.numbers if _may_be_labels(draft, index, leads)]
     found = {}
-    for index in (*leads.groups, *numbers):
+    for index in (*leads.groups, *leads.numbers):
         residuals = Residuals(samples, without(draft, index), Scale.of(draft), index)
         if not len(residuals.ordered):
             continue
@@ -124,16 +133,14 @@ def _group_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
 
 def find_ways(samples: Rows, draft: Draft, leads: Leads) -> tuple[Way, ...]:
     """The time and then the group that matter most to the rows that `draft` was fitted to."""
-    if (
-        not leads.times
-        and not leads.groups
-        and not any(_may_be_labels(draft, index, leads) for index in leads.numbers)
-    ):
+    leads = replace(
+        leads, numbers=tuple(j for j in leads.numbers if _may_be_labels(draft, j, leads))
+    )
+    if not leads:
         return ()
     samples = thinned(samples, _MOST_ROWS)
-    return tuple(
-        filter(None, (_time_way(samples, draft, leads), _group_way(samples, draft, leads)))
-    )
+    ways = _time_way(samples, draft, leads), _group_way(samples, draft, leads)
+    return tuple(filter(None, ways))
 
 
 def possible_traits(sample: Sample, level_counts: Array) -> list[int]:

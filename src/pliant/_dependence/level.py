@@ -25,10 +25,8 @@ _COMMON = {"noise": 0.01, "short drift": 0.03, "long drift": 0.1, "walk": 0.3}
 _COSTS = {"line": 1.0, "turning trend": 1.0, "seasons": 1.0}
 _PARTS = (*_COMMON, *_COSTS)
 _START = 0.3  # of the share of such a part
-_STEP, _SHARES = (
-    3.0,
-    (1e-4, 100.0),
-)  # between the shares tried, as the likelihood is flat; and ends
+_STEP = 3.0  # between the shares tried, as the likelihood is flat near its peak
+_SHARES = 1e-4, 100.0  # the least and the greatest
 _WORTHWHILE = 0.05  # of the log likelihood, that a step must gain
 _ANY_MEAN = 1e3  # the variance of the constant, which is as good as free
 _JITTER = 1e-8  # so that means without noise can still be factorised

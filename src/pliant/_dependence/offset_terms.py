@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pliant._data.curve import Curve
+from pliant._data.domain import UNBOUNDED, InputBounds
 from pliant._data.features import Feature
 from pliant._dependence.offsets import Offsets
 from pliant._mars.model import MarsModel
@@ -19,7 +20,7 @@ _MOST_BANDS, _MOST_HINGES = 24, 60  # more would bury the terms that say somethi
 class _Added(NamedTuple):
     terms: Terms  # the constant, and then one node for each term
     coef: Array  # of all of those
-    bounds: tuple[float, float]
+    bounds: InputBounds
 
 
 def _single_factors(index: int, kind: FactorKind, count: int) -> Terms:
@@ -37,7 +38,7 @@ def _bands(curve: Curve, levels: int, tolerance: float, most: int) -> _Added:
     terms = _single_factors(curve.input, FactorKind.INSIDE, len(members))
     terms.subset[1:] = np.arange(len(members)) * (levels + 1)
     coef = np.append(curve.gap, members @ offsets / members.sum(axis=1))
-    return _Added(terms._replace(members=members.ravel()), coef, (-np.inf, np.inf))
+    return _Added(terms._replace(members=members.ravel()), coef, UNBOUNDED)
 
 
 def _hinges(curve: Curve, tolerance: float, most: int) -> _Added:
@@ -52,7 +53,8 @@ def _hinges(curve: Curve, tolerance: float, most: int) -> _Added:
     terms = _single_factors(curve.input, FactorKind.ABOVE, len(x) - 1)
     terms.knot[1:] = x[:-1]
     bends = np.diff(np.diff(z) / np.diff(x), prepend=0.0)
-    return _Added(terms, np.append(z[0], bends), (x[0], x[-1]))
+    usual = x[np.abs(z - curve.gap).argmin()]  # stands in for a gap
+    return _Added(terms, np.append(z[0], bends), InputBounds(x[0], x[-1], usual))
 
 
 def _joined(model: MarsModel, added: _Added, index: int, output: int) -> MarsModel:
@@ -60,12 +62,10 @@ def _joined(model: MarsModel, added: _Added, index: int, output: int) -> MarsMod
     later = later._replace(subset=later.subset + len(own.members))
     coef = np.zeros((len(added.coef), model.coef.shape[1]))
     coef[:, output] = added.coef
-    lower, upper = model.domain.lower.copy(), model.domain.upper.copy()
-    lower[index], upper[index] = added.bounds
     return replace(
         model,
         features=model.features.changing(Feature(index)),
-        domain=replace(model.domain, lower=lower, upper=upper),
+        domain=model.domain.changing(index, added.bounds),
         terms=Terms._make(map(np.concatenate, zip(own, later, strict=True))),
         kept=np.append(model.kept, len(own.parent) + np.arange(len(later.parent))),
         coef=np.vstack([model.coef[0] + coef[0], model.coef[1:], coef[1:]]),

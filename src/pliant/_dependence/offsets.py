@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pliant._data.curve import Curve
-from pliant._data.sample import Sample
+from pliant._data.sample import Sample, sizes_of
 from pliant._dependence.level import RUNS, SEEN, Pace, follow_level, level_times
 from pliant._dependence.tally import Residuals, Scale, Tally, marks_of
 from pliant._families.links import LINKS, LinkName
@@ -35,7 +35,7 @@ class Offsets:
         return replace(sample, y=LINKS[self.link_name].moved(sample.y, -scores), weight=weight)
 
     def beyond_the_seen(self) -> tuple[Array, Array]:
-        """How far a level's forecast falls below its past, and rises above it; each (outputs, 1)."""
+        """How far a level's forecast falls below its past, and rises above it: (outputs, 1)."""
         ever = np.array([curve.z for curve in self.curves])
         seen = ever[:, SEEN] if ever.shape[1] > 1 else ever
         return (
@@ -46,9 +46,7 @@ class Offsets:
     def foreseen_errors(self, times: Array, y: Array) -> Array:
         """(outputs, times): the deviation of a row from a forecast, if the target is about `y`."""
         scores = np.hypot([curve.at(times) for curve in self.doubts], self.noise[:, None])
-        means = (
-            np.sqrt(np.mean((y / np.abs(y).max()) ** 2, axis=1, keepdims=True)) * np.abs(y).max()
-        )
+        means = sizes_of(y)
         return LINKS[self.link_name].slopes(means, scores[:, None])[:, 0]
 
     def check(self, inputs: int, outputs: int) -> None:

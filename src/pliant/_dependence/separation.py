@@ -4,7 +4,9 @@ Left to itself, a search takes what such rows share for effects of the inputs. S
 the target, the formula is fitted to what is left, and what they share is added back as offsets.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -27,9 +29,7 @@ from pliant._mars.selection import MarsFit
 from pliant._runtime.limits import MAX_TERMS
 from pliant._runtime.records import Array
 
-_LEAST_ROWS = (
-    60  # however alike they are, a table counts as so many, so that main effects are found
-)
+_LEAST_ROWS = 60  # however alike they are, rows count as so many, so that main effects are found
 _CLEAR_GAIN = 0.1  # of the squared error of one forecast, which varies by nearly as much
 _BRIEF_TERMS = 61  # enough for a rough trend beside the main effects
 _OFFSET_SHARE = 1 / 3  # of a limit on the terms
@@ -98,9 +98,7 @@ class Separation:
     level_counts: Array
     ways: tuple[Way | None, ...]  # None stands for the rows' units
     offsets: tuple[Offsets, ...] = ()  # a first estimate for each
-    effects_grow: bool = (
-        False  # whether the time stays, as a line that other effects may grow along
-    )
+    effects_grow: bool = False  # whether the time stays, as a line for other effects to follow
 
     @classmethod
     def of(
@@ -138,6 +136,9 @@ class Separation:
         """Whether terms that grow along time forecast the last rows clearly better."""
         time, scale = self.ways[0], Scale.of(self.draft)
         assert time
+        traits = self.draft.layout.traits[time.input]
+        if not scale.plan.features[time.input].is_plain or (traits and traits.gaps):
+            return False  # the line and the offsets would read the time differently
         split = last_stretch(samples.view(self.independent), time)
         training, errors = split.training(), []
         for effects_grow in False, True:
@@ -171,8 +172,10 @@ class Separation:
         """The offsets along time."""
         return self.offsets[0] if _inputs(self.ways, "time") else None
 
-    def independent(self, sample: Sample) -> Sample:
-        return _removed(sample, self.offsets, Scale.of(self.draft).is_ratio)
+    @property
+    def independent(self) -> Callable[[Sample], Sample]:
+        """Takes the offsets off some rows. It holds nothing else, as it may travel to workers."""
+        return partial(_removed, offsets=self.offsets, is_ratio=Scale.of(self.draft).is_ratio)
 
     def hidden_for(self, way: Way) -> list[int]:
         """The inputs that a model for rows that are new in `way` must not read."""
@@ -206,7 +209,7 @@ class Separation:
                 model = with_offsets(model, offsets, self.level_counts, self._limit - size)
                 coef = model.coef * (np.arange(len(model.kept)) >= size)[:, None]
                 variances[offsets.input] += self._variance(samples, replace(model, coef=coef))
-        model = replace(model, response=self.response(fit.model.response))
+        model = replace(model, response=self._response(fit.model.response))
         return replace(
             fit,
             model=model,
@@ -215,7 +218,7 @@ class Separation:
             offset_terms=len(model.kept) - len(fit.model.kept),
         )
 
-    def response(self, of_formula: Response) -> Response:
+    def _response(self, of_formula: Response) -> Response:
         """The usual bounds, with room for a formula's trends and for the level's forecast."""
         usual, link = self.draft.layout.response, of_formula.link
         lower, upper = of_formula.lower, of_formula.upper

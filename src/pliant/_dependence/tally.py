@@ -73,7 +73,7 @@ class Tally:
         Along a curve, cells differ far more from their second neighbours than from their first.
         """
         steps, noise, rough = len(self.rows) - 1, self.noise.sum(), self._roughness(1)
-        # By chance, the mean of such squared differences varies by the root of three over the steps.
+        # By chance, the mean of such squares varies by the root of three over the steps.
         if steps < 3 or rough * np.sqrt(steps / 3) <= least_evidence * noise:
             return 0.0
         of_any = max((self._centred**2 @ self.weight).sum() / steps - noise, rough)

@@ -156,11 +156,9 @@ class AutoRegressor(Regressor[AutoFit]):
         ]
         for fallback in state.fallbacks:
             name = state.schema.names[fallback.way.input]
-            rows = (
-                f"a {name} far from those" if fallback.way.kind == "time" else f"a {name} not seen"
-            )
+            unlike = "far from those" if fallback.way.kind == "time" else "not seen"
             notes.append(
-                f"Rows with {rows} in training get a blend of their own, which is not shown."
+                f"A second blend, not shown, answers where {name} is {unlike} in training."
             )
         if not state.level:
             notes.append(

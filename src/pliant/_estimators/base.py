@@ -19,8 +19,8 @@ from pliant._explain.errors import error_facts, leak_in_words
 from pliant._explain.summary import Summary
 from pliant._explain.views import SelectionView, Surface
 from pliant._holdout.splits import ListedSplit
-from pliant._intervals.assessment import Assessment
-from pliant._intervals.calibration import Calibration, calibrate
+from pliant._intervals.assessment import Assessment, Assessor
+from pliant._intervals.calibration import Calibration
 from pliant._intervals.held_out import HeldOut
 from pliant._methods.method import Fitted, Pending
 from pliant._runtime import blas, threads
@@ -243,8 +243,10 @@ class Regressor(RegressorMixin, Estimator[Fit]):
             raise ValueError("y and predictions must have the shape of the model's output.")
         sample, rows = merge_copies(sample)
         held_out = HeldOut.of(None, [ListedSplit(sample, np.arange(len(rows)))], values[:, rows])
+        state, periodic = self.state, self._pending.method.plain.periodic if self._pending else ()
+        assessor = Assessor(state.model, state.importances, sample, state.schema, periodic)
         with threads.using(self.n_jobs):
-            return self._amended(calibration=calibrate(held_out, self.state.schema.level_counts))
+            return self._amended(calibration=assessor.assess(held_out, [], None).calibration)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

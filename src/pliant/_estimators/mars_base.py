@@ -175,9 +175,8 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         table: dict[str, list[Any]] = dict(zip(headings, formula.coef, strict=True))
         table["term"] = formula.term_names
         law, kept = as_power_law(formula), len(formula.terms) - fit.offset_terms
-        terms = (
-            f"{kept} kept of {'shrunken lines and of ' if fit.line_share else ''}{fit.grown} grown"
-        )
+        lines = "shrunken lines and of " if fit.line_share else ""
+        terms = f"{kept} kept of {lines}{fit.grown} grown"
         if fit.offset_terms:
             marks = " and ".join(self.state.schema.names[w.input] for w in fit.ways if w.is_shared)
             terms = f"{fit.offset_terms} for the offsets of {marks}, after {terms}"

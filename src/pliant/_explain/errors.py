@@ -29,7 +29,7 @@ def _new_and_known(kind: Kind, column: str, schema: Schema) -> tuple[str, str]:
 
 
 def rows_in_words(kinds: list[tuple[Kind, str]], schema: Schema) -> list[str]:
-    """For kinds of rows, each with its column. The usual rows are first, and are none of the rest."""
+    """For kinds of rows, each with its column. The first are the usual rows."""
     (usual, _), *others = (_new_and_known(kind, column, schema) for kind, column in kinds)
     of_usual = [known for _, known in others]
     if usual != USUAL_ROWS or not others:
@@ -39,10 +39,9 @@ def rows_in_words(kinds: list[tuple[Kind, str]], schema: Schema) -> list[str]:
 
 def named_errors(assessment: Assessment, schema: Schema) -> dict[str, Error]:
     """By the rows that they are for, from the largest."""
-    errors = assessment.errors
-    names = (
-        rows_in_words([(error.kind, error.column) for error in errors], schema) if errors else []
-    )
+    if not (errors := assessment.errors):
+        return {}
+    names = rows_in_words([(error.kind, error.column) for error in errors], schema)
     return dict(sorted(zip(names, errors, strict=True), key=lambda pair: -pair[1].rmse))
 
 

@@ -48,7 +48,7 @@ def of_usual_degree(plain: FormulaLearner) -> FormulaLearner:
 
 
 class Tuner:
-    """A draft `of_usual_degree`, if any, settles how the table is read, and perhaps all the rest."""
+    """A draft `of_usual_degree` settles how the table is read, and perhaps all the rest."""
 
     def __init__(
         self,

@@ -51,4 +51,4 @@ def tuning_folds(sample: Sample) -> Array | None:
     """For a model that would leave out one row at a time: a fold for each, if they have units."""
     if sample.units is None or sample.units.min() == sample.units.max():
         return None
-    return deal(np.unique(sample.units, return_inverse=True)[1], _TUNING_FOLDS)
+    return deal(sample.numbered_units(), _TUNING_FOLDS)

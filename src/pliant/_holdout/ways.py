@@ -37,9 +37,9 @@ class Way:
         """With its groups, or blocks of its times, as the units."""
         values = np.fmin(sample.x[self.input], np.inf)  # gaps equal each other
         if self.kind == "time":
-            values = np.searchsorted(
-                block_edges(np.sort(values[sample.weight > 0])), values, "right"
-            )
+            edges = block_edges(np.sort(values[sample.weight > 0]))
+            blocks = np.searchsorted(edges, values, "right")
+            values = blocks if np.ptp(blocks) else values  # nearly all the rows may share a time
         return replace(sample, units=np.unique(values, return_inverse=True)[1])
 
     def splits(self, sample: Sample) -> list[ListedSplit[Sample]]:

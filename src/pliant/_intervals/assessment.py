@@ -1,7 +1,7 @@
 """What a model's held-out predictions say: its errors, its intervals and any likely leak."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from pliant._data.traits import are_counts, levels_of
 from pliant._dependence.offsets import Offsets
 from pliant._families.response import Response
 from pliant._holdout.ways import LARGER, Way
-from pliant._intervals.calibration import Calibration, Range, Widening, calibrate, possible_values
+from pliant._intervals.calibration import Calibration, Range, Widening, possible_values
 from pliant._intervals.held_out import Error, HeldOut, Kind
 from pliant._intervals.leaks import likely_leak
 from pliant._intervals.measured import measured_widening
 from pliant._intervals.probing import Probe
-from pliant._intervals.spread import Spread
+from pliant._intervals.spread import Spread, learn_spread
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array, require
 
@@ -72,10 +72,11 @@ class Assessor:
         for held in (each.carried_on(level) for each in others):
             assert held.way
             error = held.error(held.way.kind, self.schema.names[held.way.input])
-            if held.way.matters(error.rmse, errors[0].rmse):
-                errors.append(error)
+            matters = held.way.matters(error.rmse, errors[0].rmse)
+            errors += [error] if matters else []
+            if matters or held.is_forecast:  # even a plain trend grows less sure with distance
                 widenings.append(measured_widening(held, sample, level_counts, level))
-                measured.append(held.way.input)
+                measured.append(held.way)
 
         residuals = usual.tested.y - usual.predictions
         deviations = np.array([[spread_of(row)] for row in residuals])
@@ -83,13 +84,10 @@ class Assessor:
         if between.any():
             error = self._with_deviation(errors[0], between)
             errors += [error] if error.rmse > LARGER * errors[0].rmse else []
-        spread = calibrate(usual, level_counts).usual
+        spread = learn_spread(replace(usual.tested, y=usual.predictions), residuals, level_counts)
         # Between the levels of a design, the target may pass the greatest value seen at them.
-        bounds = (
-            Response.floored(sample.y)
-            if errors[-1].kind == "between"
-            else possible_values(sample.y)
-        )
+        is_design = errors[-1].kind == "between"
+        bounds = Response.floored(sample.y) if is_design else possible_values(sample.y)
         calibration = Calibration(spread, bounds, (*widenings, *probed), tuple(ranges))
         leak = self.likely_leak(tuple(held.way for held in others if held.way))
         return Assessment(calibration, tuple(errors), leak)
@@ -108,15 +106,16 @@ class Assessor:
         return "row" if self.sample.units is None else "setting", ""
 
     def _probed(
-        self, usual: Array, measured: list[int]
+        self, usual: Array, measured: list[Way]
     ) -> tuple[list[Widening], list[Range], Array]:
         """Also returns the deviation that settings between all the levels add, for each output."""
         x, columns = self.sample.x, self.schema.columns
         probe = Probe(self.model.predict, x[:, evenly(x.shape[1], _PROBE_ROWS)], usual)
         widenings, ranges, between = [], [], np.zeros(len(usual))
         for index in np.argsort(-self.importances, kind="stable")[:_PROBED_INPUTS].tolist():
-            column = columns[index]
-            if index in measured or column.kind == "date" or not self.importances[index]:
+            column, way = columns[index], next((w for w in measured if w.input == index), None)
+            is_trait = way and column.kind == "number" and way.kind == "group" and not way.is_shared
+            if (way and not is_trait) or column.kind == "date" or not self.importances[index]:
                 continue
             if column.kind == "text":
                 widenings.append(probe.at_new_level(index, x[index]))
@@ -126,7 +125,7 @@ class Assessor:
                 widenings.append(probe.outside(index, ordered))
                 ranges.append(Range.of(index, ordered))
             levels = levels_of(x[index], _ROWS_PER_LEVEL)
-            if levels is not None and len(levels) >= _LEAST_LEVELS:
+            if not way and levels is not None and len(levels) >= _LEAST_LEVELS:
                 widening, deviation = probe.between(index, levels)
                 widenings.append(widening)
                 if not are_counts(levels) or _is_grid(x):

@@ -1,15 +1,14 @@
 """Intervals: the spread of errors for usual rows, and what each way of being new adds to it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
 
 from pliant._data.curve import Curve
 from pliant._families.response import Response, floor_of
-from pliant._intervals.held_out import HeldOut
-from pliant._intervals.spread import Spread, learn_spread
+from pliant._intervals.spread import Spread
 from pliant._runtime.limits import MAX_MAGNITUDE
 from pliant._runtime.records import Array, require, require_numbers
 
@@ -31,7 +30,7 @@ class Widening:
     """Of new rows' errors, which the curves multiply. With none, they are an added deviation."""
 
     def excess(self, x: Array, predictions: Array, coverage: float, usual: Array) -> Array:
-        """What it adds to the `usual` reaches, as one side of a right triangle adds to the other."""
+        """What it adds to the `usual` reaches, in quadrature."""
         heights = np.array([curve.at(x[curve.input]) for curve in self.curves])
         if self.spread is None:
             return heights * ndtri((1 + coverage) / 2)
@@ -123,13 +122,6 @@ class Calibration:
         if self.bounds:
             self.bounds.check(outputs)
             require(self.bounds.link_name == "identity", "calibration")
-
-
-def calibrate(held_out: HeldOut, level_counts: Array) -> Calibration:
-    """For rows like those that were held out."""
-    tested, predictions = held_out.tested, held_out.predictions
-    spread = learn_spread(replace(tested, y=predictions), tested.y - predictions, level_counts)
-    return Calibration(spread, possible_values(tested.y))
 
 
 def possible_values(y: Array) -> Response:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pliant._data.sample import Sample, spreads_of
+from pliant._data.sample import Sample, sizes_of
 from pliant._dependence.newness import by_distance, distances_up_to_far, newness
 from pliant._dependence.offsets import Offsets
 from pliant._intervals.calibration import Widening
@@ -20,18 +20,13 @@ _FEW_FORECASTS = 1.1
 _LEAST_HEIGHT = 0.02  # of the mean error, so that every error can be divided by its height
 
 
-def _typical(errors: Array) -> Array:
-    """A positive unit for each output: the root mean square."""
-    return spreads_of(np.hstack([errors, -errors]))
-
-
 def _growth(ahead: Array, errors: Array, distances: Array) -> Array:
     """The size of errors at `distances`, over their mean size. It rises, and ever more slowly."""
     from scipy.optimize import nnls  # slow to import
 
     longest = ahead.max()
     ramps = np.geomspace(min(distances[0], longest), longest, _RAMPS)
-    squares = ((errors / _typical(errors)) ** 2).mean(axis=0)
+    squares = ((errors / sizes_of(errors)) ** 2).mean(axis=0)
     if not squares.any():
         return np.ones(len(distances))
     bands = np.searchsorted(np.geomspace(ramps[0], longest, _BANDS), ahead)
@@ -61,7 +56,7 @@ def _of_forecasts(
     spread = learn_spread(twice, np.hstack([errors, mirrored]), level_counts, np.tile(pattern, 2))
     if level and errors.any():
         # A few forecasts may all have been lucky. How the level wandered is a second opinion.
-        foreseen = level.foreseen_errors(np.nanmax(times) + distances, held.tested.y) / _typical(
+        foreseen = level.foreseen_errors(np.nanmax(times) + distances, held.tested.y) / sizes_of(
             errors
         )
         variances = (foreseen**2).mean(axis=0)

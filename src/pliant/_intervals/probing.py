@@ -1,4 +1,4 @@
-"""Widening where no rows can be held out: past an input's range, between its levels, or at a new one.
+"""Widening where no rows can be held out: past an input's range, between levels, or at a new one.
 
 The fitted model is asked along each input. The less its values at some places foretell those at
 others, the less it can know of places that it has not seen.

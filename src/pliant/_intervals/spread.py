@@ -100,11 +100,7 @@ def learn_spread(
 ) -> Spread:
     """`rows` hold predictions as their targets. Sizes are learned from `pattern`, or the errors."""
     sizes = np.abs(errors if pattern is None else pattern)
-    units = (
-        np.arange(len(rows))
-        if rows.units is None
-        else np.unique(rows.units, return_inverse=True)[1]
-    )
+    units = rows.numbered_units()
     roots = np.sqrt(np.minimum(sizes, np.quantile(sizes, _CAP, axis=1, keepdims=True)))
     only_rounding = roots.mean(axis=1) ** 2 <= _ROUNDING * np.ptp(rows.y + errors, axis=1)
     if units.max() + 1 < _MIN_NOISE_UNITS or only_rounding.any():

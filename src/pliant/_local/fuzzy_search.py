@@ -50,12 +50,9 @@ class Grids(NamedTuple):
         return all(0 <= index < len(grid) for grid, index in zip(self, position, strict=True))
 
     def at(self, position: Array) -> Weighting:
-        neighbours, power, softening, alpha, tapers = (
-            grid[i] for grid, i in zip(self, position, strict=True)
-        )
-        return Weighting(
-            int(neighbours), float(power), float(softening), float(alpha), bool(tapers)
-        )
+        neighbours, *others, tapers = (grid[i] for grid, i in zip(self, position, strict=True))
+        power, softening, alpha = map(float, others)
+        return Weighting(int(neighbours), power, softening, alpha, bool(tapers))
 
 
 _START = Weighting(neighbours=40, power=4.0, softening=0.1, alpha=0.01)  # mid-way on each grid
@@ -86,10 +83,8 @@ class _Trials:
     def __init__(self, space: Space, grids: Grids, queries: int) -> None:
         self.grids = grids
         sets, rows = _held_out(space, evenly(len(space.sample), queries))
-        self.tested, size = (
-            space.sample.take(rows),
-            max(_LEAST_PART, math.ceil(len(rows) / _MAX_PARTS)),
-        )
+        self.tested = space.sample.take(rows)
+        size = max(_LEAST_PART, math.ceil(len(rows) / _MAX_PARTS))
         self.parts = [
             (each, part) for each in sets for part in threads.slices(len(each.places), size)
         ]

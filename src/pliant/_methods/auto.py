@@ -104,7 +104,8 @@ class AutoMethod(LeaningMethod[AutoFit]):
             nearby = study.draft.layout.plan.features.hiding(moving)
             blended = self._apart(level.offsets.removed_from(sample), study, study.ways[0], nearby)
         else:
-            level, study = None, replace(study, separation=None) if level else study
+            if level:  # the rows just before and after know it best
+                level, study = None, replace(study, separation=None)
             blended = fit_blend(sample, study, _group_leads(study), self.seed)
         splits = [ListedSplit(sample, split.test_rows) for split in blended.scored_splits]
         predictions = blended.predictions
@@ -118,33 +119,27 @@ class AutoMethod(LeaningMethod[AutoFit]):
     def _apart(self, rows: Sample, study: Study, way: Way, nearby: Features | None) -> Blended:
         """A blend whose formulas cannot tell rows apart by the `way`, nor by their time."""
         assert study.separation
-        recipe = hiding(
-            study.separation.with_lines(study.draft.recipe), study.separation.hidden_for(way)
-        )
+        recipe = study.separation.with_lines(study.draft.recipe)
+        recipe = hiding(recipe, study.separation.hidden_for(way))
         leads = _group_leads(study) if way.kind == "time" else Leads()
-        settled = replace(
-            self, plain=FormulaLearner.settled(recipe, self.plain.level_counts, leads)
-        )
-        return fit_blend(rows, settled._study(rows), leads, self.seed, nearby)
+        learner = FormulaLearner.settled(recipe, study.level_counts, leads)
+        return fit_blend(rows, replace(self, plain=learner)._study(rows), leads, self.seed, nearby)
 
 
 def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema) -> AutoFit:
     """With the best single formula for the blend's rows, and that formula's own errors."""
-    sample, plan = pending.sample if pending else fit.model.sample, fit.model.plan
-    ways = pending.ways or () if pending else ()
-    if plan:  # the blend's own formulas may not have read the time
-        plan = replace(
-            plan,
-            features=plan.features.changing(
-                *(Feature(way.input) for way in ways if way.kind == "time")
-            ),
-        )
+    ways: tuple[Way, ...] = ()
+    sample, groups = fit.model.sample, None  # all that a file of version 1 holds
+    if pending:
+        sample, ways, groups = pending.sample, pending.ways or (), pending.groups
+    if plan := fit.model.plan:  # the blend's own formulas may not have read the time
+        times = (Feature(way.input) for way in ways if way.kind == "time")
+        plan = replace(plan, features=plan.features.changing(*times))
     splits = [ListedSplit(sample, rows) for rows in fit.test_rows]
     family = QUASI_POISSON if fit.by_poisson else SquaredError()
     formula, learner = find_formula(
         sample, schema.level_counts, plan, family, Leads.of(ways), splits
     )
-    groups = pending.groups if pending else None
     own = Pending(FormulaMethod(learner), sample, ways, groups=groups).with_own_rows()
     assessment = own.assess(formula.fit.model, formula.fit.importances, schema)
     return replace(fit, formula=formula, formula_assessment=assessment)
