@@ -13,7 +13,7 @@ from pliant._mars.model import MarsModel
 from pliant._mars.terms import FactorKind, Terms
 from pliant._runtime.records import Array
 
-_TOLERANCE = 0.25  # of the noise: rounding offsets by so much adds about 1% to the RMSE
+_TOLERANCE = 0.12  # of the noise: rounding offsets by so much adds well under 1% to the RMSE
 _MOST_BANDS, _MOST_HINGES = 24, 60  # more would bury the terms that say something
 
 
