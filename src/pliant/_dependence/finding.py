@@ -73,7 +73,7 @@ def without(draft: Draft, index: int) -> MarsModel:
     """Its model, as if the input were always in the middle of its range, or an unseen level."""
     model, grid = draft.model, draft.layout.grid
     features = model.features.hiding([index])
-    if grid.is_text[index]:
+    if grid.is_text[index] or model.features[index].kind == "hidden":
         return replace(model, features=features)
     knots = _knots(draft, index)
     if len(knots) < _FEW_TIMES:
@@ -122,12 +122,11 @@ def _group_way(samples: Rows, draft: Draft, leads: Leads) -> Way | None:
         if not len(residuals.ordered):
             continue
         tally = residuals.by_value()
-        are_alike = err_alike(tally) and (
-            index in leads.groups or _unordered_correlation(tally) > _LEAST_CORRELATION
-        )
+        shared = tally.correlation if index in leads.groups else _unordered_correlation(tally)
+        are_alike = err_alike(tally) and shared > _LEAST_CORRELATION
         if are_alike or leads.group_is_asked:
-            is_shared = are_alike and tally.correlation > _LARGE_CORRELATION
-            found[Way("group", index, is_shared, leads.group_is_asked)] = tally.correlation
+            is_shared = are_alike and shared > _LARGE_CORRELATION
+            found[Way("group", index, is_shared, leads.group_is_asked)] = shared
     return max(found, key=found.__getitem__, default=None)
 
 
