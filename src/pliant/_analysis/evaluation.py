@@ -98,7 +98,7 @@ class Evaluation:
                 trial.kind,
                 trial.column,
                 trial.method,
-                measures_of(held.carried_on(self._level), self.classify),
+                measures_of(held.carried_on(self._level), self.classify, self.schema),
                 held,
             )
             for trial, held in zip(self._trials, held_out, strict=True)
@@ -106,9 +106,8 @@ class Evaluation:
 
     def score(self, name: str, model: Any) -> Score:
         """`model` was fitted to all the rows. From now on it reports these errors as its own."""
-        state = model.state
         pending = replace(model._pending, sample=self._sample, groups=self._groups)
-        assessor = pending.assessor(state.model, state.importances, state.schema)
+        assessor = pending.assessor(model.state.subject)
         if not self._trials:
             self._plan_trials(assessor, pending)
         usual, *others = held_out = self._hold_out(

@@ -7,6 +7,7 @@ import numpy as np
 
 from pliant._data.schema import Schema
 from pliant._explain.errors import rows_in_words
+from pliant._families.squared_error import SquaredError
 from pliant._intervals.held_out import HeldOut, Kind
 from pliant.metrics import measures
 
@@ -19,10 +20,10 @@ HEADINGS = {
 }
 
 
-def measures_of(held: HeldOut, classify: bool) -> dict[str, float]:
+def measures_of(held: HeldOut, classify: bool, schema: Schema) -> dict[str, float]:
     observed, weight = held.tested.y[0], held.tested.weight
     if not classify:
-        error = held.error("row", "")
+        error = held.error("row", "", schema, SquaredError())
         own = {"r2": error.r2, "mse": error.rmse**2, "rmse": error.rmse, "mae": error.mae}
         return measures(observed, held.predictions[0]) | own
     from sklearn.metrics import log_loss

@@ -95,12 +95,21 @@ class Column(Caching):
 
 
 @dataclass(frozen=True)
+class Exposure:
+    """The column that multiplies predictions. Models do not read it."""
+
+    input: int
+    idle_rows: int = 0  # of the training table, left out as their exposure was zero
+
+
+@dataclass(frozen=True)
 class Schema(Caching):
     """The inputs seen in training."""
 
     columns: tuple[Column, ...]
     named: bool  # whether the names are the user's own
     target_reading: Reading = field(default_factory=Reading)
+    exposure: Exposure | None = None
 
     @cached_property
     def names(self) -> list[str]:
@@ -120,6 +129,21 @@ class Schema(Caching):
             if column.kind == "number" and column.reading.gap_codes
         ]
 
+    @property
+    def greatest_exposure(self) -> float:
+        extent = self.columns[self.exposure.input].extent if self.exposure else None
+        return extent[1] if extent and extent[1] > 0 else 1.0
+
+    def amounts(self, x: Array) -> Array:
+        """The exposure of encoded rows, or ones."""
+        if not self.exposure:
+            return np.ones(x.shape[1])
+        amounts = x[self.exposure.input]
+        if not (amounts >= 0).all():
+            name = self.names[self.exposure.input]
+            raise ValueError(f"The exposure {name!r} must have no gaps, and not be negative.")
+        return amounts
+
     def with_readings(self, readings: Mapping[str, Reading], target: str) -> "Schema":
         """With the record of how the training table's columns, by name, were written."""
         columns = (replace(c, reading=readings.get(c.name, c.reading)) for c in self.columns)
@@ -134,7 +158,10 @@ class Schema(Caching):
     def outside(self, x: Array) -> Array:
         """Which encoded rows have a number beyond its column's extent."""
         low, high = np.array([c.extent or (-np.inf, np.inf) for c in self.columns]).T[:, :, None]
-        return ((x < low) | (x > high)).any(axis=0)
+        is_outside = (x < low) | (x > high)
+        if self.exposure:  # any amount of it is as good as another
+            is_outside[self.exposure.input] = False
+        return is_outside.any(axis=0)
 
     def renamed(self, names: list[str]) -> "Schema":
         if len(names) != len(self.columns):
@@ -149,6 +176,9 @@ class Schema(Caching):
         require(0 < len(self.columns) <= MAX_COLUMNS, "columns")
         require(len(set(self.names)) == len(self.names), "column names")
         require(all((c.kind == "text") == bool(c.levels) for c in self.columns), "levels")
+        if self.exposure:
+            index = self.exposure.input
+            require(index in range(len(self.names)) and not self.level_counts[index], "exposure")
 
     def encode(self, table: Any, owner: str = "the model", *, checked: bool = False) -> Array:
         """The inputs of `table`, shape (inputs, rows). Frames are matched by column name.
@@ -166,6 +196,8 @@ class Schema(Caching):
         x = self._encode(source)
         if not checked:
             require_bounded(x, self.names)
+        if self.exposure:
+            self.amounts(x)
         return x
 
     def _by_name(self, source: Source) -> Source:

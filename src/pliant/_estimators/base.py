@@ -3,23 +3,26 @@
 Of an estimator's settings, only `n_jobs` is read after `fit`. Everything else is in its state.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from pliant._data.exposure import as_rates, exposed
 from pliant._data.lazy import is_lazy, map_lazily
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, Target, make_sample, numeric_target
 from pliant._data.schema import Schema, describe
 from pliant._dependence.fallback import Fallback, Level, WithFallbacks, levelled
 from pliant._explain.errors import error_facts, leak_in_words
+from pliant._explain.features import exposure_in_words
 from pliant._explain.summary import Summary
 from pliant._explain.views import SelectionView, Surface
+from pliant._families.losses import Loss
 from pliant._holdout.splits import ListedSplit
-from pliant._intervals.assessment import Assessment, Assessor
+from pliant._intervals.assessment import Assessment, Assessor, Subject
 from pliant._intervals.calibration import Calibration
 from pliant._intervals.held_out import HeldOut
 from pliant._methods.method import Fitted, Pending
@@ -42,6 +45,7 @@ class State(Generic[Fit]):
     assessment: Assessment | None = None
     level: Level | None = None  # that `fit` was fitted without
     fallbacks: tuple[Fallback[Fit], ...] = ()
+    loss: Loss = field(default_factory=Loss)  # that its errors are reported by
 
     @classmethod
     def of(cls, schema: Schema, target: Target, fitted: Fitted[Fit]) -> "State[Fit]":
@@ -50,7 +54,7 @@ class State(Generic[Fit]):
     @property
     def model(self) -> Model:
         main = levelled(self.fit.model, self.level)
-        return WithFallbacks(main, self.fallbacks) if self.fallbacks else main
+        return exposed(WithFallbacks(main, self.fallbacks) if self.fallbacks else main, self.schema)
 
     @property
     def importances(self) -> Array:
@@ -58,8 +62,13 @@ class State(Generic[Fit]):
         first = self.fallbacks[0] if self.fallbacks else None
         return first.importances if first and first.way.kind == "time" else self.fit.importances
 
+    @property
+    def subject(self) -> Subject:
+        return Subject(self.model, self.importances, self.schema, self.loss)
+
     def check(self) -> None:
         self.schema.check()
+        self.loss.check()
         level_counts, outputs = self.schema.level_counts, len(self.target.names)
         require(outputs == 1 if self.target.flat else outputs > 0, "target")
         require(len(self.fallbacks) <= _MAX_FALLBACKS, "fallbacks")
@@ -106,7 +115,7 @@ class Estimator(BaseEstimator, Generic[Fit]):
         return self._assessed.get(assess)
 
     def _assess(self, pending: Pending) -> Assessment:
-        return pending.assess(self.state.model, self.state.importances, self.state.schema)
+        return pending.assess(self.state.subject)
 
     def _finish(self, state: State[Fit]) -> State[Fit]:
         return state
@@ -164,13 +173,14 @@ class Estimator(BaseEstimator, Generic[Fit]):
         return f"{type(self).__name__} for {', '.join(self.state.target.names)}"
 
     def _error_facts(self) -> dict[str, Any]:
-        return error_facts(self._assessment, self.state.schema)
+        return error_facts(self._assessment, self.state.schema, self.state.loss)
 
     def _leak_in_words(self) -> list[str]:
         return leak_in_words(self._assessment, self.state.schema, self.state.target.names[0])
 
     def _common_notes(self) -> list[str]:
-        return self._leak_in_words() + self.state.schema.units_in_words(self.state.target.names[0])
+        schema, target = self.state.schema, self.state.target.names[0]
+        return self._leak_in_words() + exposure_in_words(schema) + schema.units_in_words(target)
 
     def _encode(self, X: Any) -> Array:
         self._refuse_lazy(X)
@@ -227,7 +237,9 @@ class Regressor(RegressorMixin, Estimator[Fit]):
                 "on. Call calibrate(X, y) with rows that it was not fitted to."
             )
         with threads.using(self.n_jobs):
-            return self._shaped(calibration.intervals(x, self.state.model.predict, coverage))
+            intervals = calibration.intervals(x, self.state.model.predict, coverage)
+        intervals[:, self.state.schema.amounts(x) == 0] = 0.0
+        return self._shaped(intervals)
 
     def calibrate(self, X: Any, y: Any, *, predictions: Any = None) -> Self:
         """Base `predict_interval` on rows that the model was not fitted to.
@@ -241,10 +253,13 @@ class Regressor(RegressorMixin, Estimator[Fit]):
             values = numeric_target(predictions)[1]
         if not values.shape == sample.y.shape == (len(self.state.target.names), len(sample)):
             raise ValueError("y and predictions must have the shape of the model's output.")
-        sample, rows = merge_copies(sample)
-        held_out = HeldOut.of(None, [ListedSplit(sample, np.arange(len(rows)))], values[:, rows])
-        state, periodic = self.state, self._pending.method.plain.periodic if self._pending else ()
-        assessor = Assessor(state.model, state.importances, sample, state.schema, periodic)
+        schema = self.state.schema
+        exposed_rows = np.flatnonzero(schema.amounts(sample.x))
+        rates = as_rates(replace(sample, y=values), schema).y[:, exposed_rows]
+        sample, rows = merge_copies(as_rates(sample, schema).take(exposed_rows))
+        held_out = HeldOut.of(None, [ListedSplit(sample, np.arange(len(rows)))], rates[:, rows])
+        periodic = self._pending.method.plain.periodic if self._pending else ()
+        assessor = Assessor(self.state.subject, sample, periodic)
         with threads.using(self.n_jobs):
             return self._amended(calibration=assessor.assess(held_out, [], None).calibration)
 

@@ -6,6 +6,7 @@ from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
+from pliant._data.exposure import rates_of
 from pliant._data.lazy import is_lazy
 from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample, Target
@@ -18,8 +19,9 @@ from pliant._estimators.descent_base import (
     search_table,
     search_view,
 )
+from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase, pending_for, with_units
-from pliant._estimators.mars_settings import family_of, recipe_of
+from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView
 from pliant._formula.descent import Search
@@ -85,6 +87,9 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         cv: Any = FOLDS,
         penalty: float | str = "auto",
         loss: str = "squared_error",
+        power: float = 1.5,
+        quantile: float = 0.5,
+        exposure: str | int | None = None,
         min_span: int | str = "auto",
         end_span: int | str = "auto",
         min_span_alpha: float = 0.05,
@@ -109,6 +114,9 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         self.cv = cv
         self.penalty = penalty
         self.loss = loss
+        self.power = power
+        self.quantile = quantile
+        self.exposure = exposure
         self.min_span = min_span
         self.end_span = end_span
         self.min_span_alpha = min_span_alpha
@@ -135,8 +143,10 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
         with threads.using(self.n_jobs), blas.on_one_thread():
+            table, schema = rates_of(table, with_exposure(self, schema))
             rows = as_rows(table)
-            recipe = recipe_of(self, schema, family_of(self, target, rows), criterion)
+            loss = loss_of(self, target, rows)
+            recipe = recipe_of(self, schema, loss.family, criterion)
             plain = formula_learner(self, recipe, schema, target, rows)
             table, plain, name = with_units(table, plain, groups, merges=True)
             splits_of: SplitsOf | None = None
@@ -149,7 +159,8 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
             found = method.descend(table, splits_of)
             method = replace(method, setting=found.search.chosen)
             pending = pending_for(method, table, name, found.fit, found.held_out)
-        return self._adopt(State(schema, target, DescentFit(found.fit, found.search)), pending)
+        fit = DescentFit(found.fit, found.search)
+        return self._adopt(State(schema, target, fit, loss=loss), pending)
 
     def _check_folds(self, groups: Any, *, lazy: bool) -> None:
         criterion = settings.choice(self, "criterion", ("cv", *CRITERIA))

@@ -138,8 +138,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
 
     def _assess(self, pending: Pending) -> Assessment:
         """Classes have no intervals."""
-        state = self.state
-        assessor = pending.assessor(state.model, state.importances, state.schema)
+        assessor = pending.assessor(self.state.subject)
         return Assessment(leak=assessor.likely_leak(self._mars.ways, classes=True))
 
     def _read_anywhere(

@@ -15,11 +15,11 @@ from pliant._runtime.records import Array
 GROUP = "group"  # what the user's groups are called, unless they have a name
 
 
-def _asked_time(owner: Any, schema: Schema, periodic: tuple[int, ...]) -> int | None:
+def _asked_time(owner: Any, schema: Schema, barred: tuple[int, ...]) -> int | None:
     if owner.time is None or (isinstance(owner.time, str) and owner.time == "auto"):
         return None
     index = settings.position("time", owner.time, schema.names)
-    if schema.level_counts[index] or index in periodic:
+    if schema.level_counts[index] or index in barred:
         raise ValueError(
             f"time must be a date or a number that is not cyclic, unlike {owner.time!r}."
         )
@@ -33,9 +33,10 @@ def _may_hold_labels(column: Column) -> bool:
     return low % 1 == high % 1 == 0 and high - low + 1 >= MANY_NUMBERS
 
 
-def leads_of(owner: Any, schema: Schema, periodic: tuple[int, ...]) -> Leads:
-    asked = _asked_time(owner, schema, periodic)
-    free = [(j, c) for j, c in enumerate(schema.columns) if j not in periodic and j != asked]
+def leads_of(owner: Any, schema: Schema, barred: tuple[int, ...]) -> Leads:
+    """The `barred` inputs mark neither: they go round, or are an exposure."""
+    asked = _asked_time(owner, schema, barred)
+    free = [(j, c) for j, c in enumerate(schema.columns) if j not in barred and j != asked]
     dates = tuple(j for j, column in free if column.kind == "date" and owner.time is not None)
     return Leads(
         times=dates if asked is None else (asked,),

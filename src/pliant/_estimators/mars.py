@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
+from pliant._data.exposure import rates_of
 from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
+from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars_base import MarsRegressorBase, pending_for, with_units
-from pliant._estimators.mars_settings import family_of, recipe_of
+from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit
@@ -85,6 +87,9 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         criterion: str = "gcv",
         penalty: float | str = "auto",
         loss: str = "squared_error",
+        power: float = 1.5,
+        quantile: float = 0.5,
+        exposure: str | int | None = None,
         min_span: int | str = "auto",
         end_span: int | str = "auto",
         min_span_alpha: float = 0.05,
@@ -107,6 +112,9 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         self.criterion = criterion
         self.penalty = penalty
         self.loss = loss
+        self.power = power
+        self.quantile = quantile
+        self.exposure = exposure
         self.min_span = min_span
         self.end_span = end_span
         self.min_span_alpha = min_span_alpha
@@ -135,12 +143,12 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         criterion = settings.choice(self, "criterion", CRITERIA)
         smooth = settings.choice(self, "smooth", (False, True))
         with threads.using(self.n_jobs), blas.on_one_thread():
+            table, schema = rates_of(table, with_exposure(self, schema))
             rows = as_rows(table)
-            recipe = recipe_of(
-                self, schema, family_of(self, target, rows), criterion, smooth=smooth
-            )
+            loss = loss_of(self, target, rows)
+            recipe = recipe_of(self, schema, loss.family, criterion, smooth=smooth)
             plain = formula_learner(self, recipe, schema, target, rows)
             table, plain, name = with_units(table, plain, groups, twins=not recipe.growth.classic)
             fit = plain.fit(table)
             pending = pending_for(FormulaMethod(plain), table, name, fit)
-        return self._adopt(State(schema, target, fit), pending)
+        return self._adopt(State(schema, target, fit, loss=loss), pending)

@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from pliant._data.rows import Rows
-from pliant._data.sample import Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._families.family import Family
-from pliant._families.losses import LOSSES
 from pliant._mars.fitting import Recipe
 from pliant._mars.growth import SPAN_ALPHA, Growth
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
@@ -45,13 +42,3 @@ def recipe_of(
         smooth=smooth,
         bounded=settings.choice(owner, "extrapolation", ("bounded", "linear")) == "bounded",
     )
-
-
-def family_of(owner: Any, target: Target, samples: Rows) -> Family:
-    """The family that `loss` names, if it suits the target."""
-    family = LOSSES[settings.choice(owner, "loss", LOSSES)]
-    if family.reweighted:
-        if len(target.names) > 1:
-            raise ValueError(f"loss={family.name!r} takes one output, not {len(target.names)}.")
-        family.check_target(target.names[0], samples.target_profiles()[0])
-    return family

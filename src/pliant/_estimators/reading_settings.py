@@ -75,12 +75,17 @@ def formula_learner(
 ) -> FormulaLearner:
     growth, periods = recipe.growth, periods_of(owner, schema)
     features = cycle_features(schema, periods, calendars=not growth.classic, without=growth.linear)
+    hidden = [schema.exposure.input] if schema.exposure else []
     may_log: tuple[int, ...] = ()
     if isinstance(owner.log_inputs, str) and owner.log_inputs == "auto":
         numbers = (j for j, column in enumerate(schema.columns) if column.kind == "number")
-        may_log = tuple(j for j in numbers if j not in periods and j not in growth.linear)
+        may_log = tuple(j for j in numbers if j not in {*periods, *growth.linear, *hidden})
     else:
         features = features.changing(*_asked_logs(owner, schema, samples, periods))
+    features = features.hiding(hidden) if hidden else features
     plan = Plan(features, trusted=None if growth.classic or recipe.family.reweighted else ())
-    link, leads = _link_of(owner, recipe, target, samples), leads_of(owner, schema, tuple(periods))
+    link, leads = (
+        _link_of(owner, recipe, target, samples),
+        leads_of(owner, schema, (*periods, *hidden)),
+    )
     return FormulaLearner(replace(recipe, plan=plan), schema.level_counts, link, may_log, leads)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pliant._data.schema import Schema
+from pliant._families.losses import Loss
 from pliant._intervals.assessment import Assessment
 from pliant._intervals.held_out import Error, Kind
 
@@ -42,17 +43,24 @@ def named_errors(assessment: Assessment, schema: Schema) -> dict[str, Error]:
     if not (errors := assessment.errors):
         return {}
     names = rows_in_words([(error.kind, error.column) for error in errors], schema)
-    return dict(sorted(zip(names, errors, strict=True), key=lambda pair: -pair[1].rmse))
+    return dict(sorted(zip(names, errors, strict=True), key=lambda pair: -pair[1].size))
 
 
-def error_facts(assessment: Assessment, schema: Schema) -> dict[str, Any]:
+def _figures(error: Error, loss: Loss) -> dict[str, float]:
+    if error.loss is None:
+        return {"RMSE": error.rmse, "R²": error.r2}
+    measure = loss.family.measure.capitalize()
+    own = {measure: error.loss, f"{measure} explained": error.explained}
+    return own | {"RMSE": error.rmse, "R²": error.r2}
+
+
+def error_facts(assessment: Assessment, schema: Schema, loss: Loss) -> dict[str, Any]:
     facts: dict[str, Any] = {}
-    for rows, error in named_errors(assessment, schema).items():
-        if facts:
-            facts |= {f"RMSE {rows}": error.rmse, f"R² {rows}": error.r2}
-        else:
-            facts = {} if rows == USUAL_ROWS else {"Error held out": rows}
-            facts |= {"RMSE (held out)": error.rmse, "R² (held out)": error.r2}
+    for place, (rows, error) in enumerate(named_errors(assessment, schema).items()):
+        if not place and rows != USUAL_ROWS:
+            facts["Error held out"] = rows
+        ending = rows if place else "(held out)"
+        facts |= {f"{name} {ending}": value for name, value in _figures(error, loss).items()}
     return facts
 
 

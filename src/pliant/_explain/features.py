@@ -45,9 +45,24 @@ def codes_in_words(feature: Feature, source: Column) -> str:
     return f"A value of {source.name} {far} is a code, and counts as missing({source.name})."
 
 
+def _training_rows(count: int) -> str:
+    return "1 training row" if count == 1 else f"{count:,} training rows"
+
+
+def exposure_in_words(schema: Schema) -> list[str]:
+    """A sentence for a summary, if there is an exposure."""
+    if not (exposure := schema.exposure):
+        return []
+    name = schema.names[exposure.input]
+    words = f"The model is for one unit of {name}, and its prediction is multiplied by {name}."
+    if exposure.idle_rows:
+        words += f" No weight went to {_training_rows(exposure.idle_rows)} where that is zero."
+    return [words]
+
+
 def alteration_in_words(alteration: Alteration, schema: Schema) -> str:
     name = schema.names[alteration.input]
-    rows = "1 training row" if alteration.rows == 1 else f"{alteration.rows:,} training rows"
+    rows = _training_rows(alteration.rows)
     match alteration.reason:
         case "filled":
             return f"In {rows}, a gap in {name} was filled with the median."

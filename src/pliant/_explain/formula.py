@@ -94,6 +94,7 @@ class Formula:
     coef: list[list[float]]  # (scores, terms)
     response: Response
     outputs: tuple[str, ...]  # the targets, or the classes
+    exposure: Column | None = None  # multiplies the prediction, after its bounds
 
     @property
     def term_names(self) -> list[str]:
@@ -103,6 +104,10 @@ class Formula:
     def bounds(self) -> list[tuple[float, float]]:
         lower, upper = self.response.lower[:, 0].tolist(), self.response.upper[:, 0].tolist()
         return list(zip(lower, upper, strict=True))
+
+    @property
+    def per_unit(self) -> str:
+        return f" per unit of {self.exposure.name}" if self.exposure else ""
 
     def notation_in_words(self) -> str:
         factors = [factor for term in self.terms for factor in term]
@@ -124,7 +129,7 @@ class Formula:
         for name, (low, high) in zip(self.outputs, self.bounds, strict=True):
             if math.isfinite(high):
                 words = _range_in_words(Column(name, "number"), low, high)
-                notes.append(f"Prediction bounds: {name} {words}.")
+                notes.append(f"Prediction bounds: {name}{self.per_unit} {words}.")
         return notes
 
 
@@ -167,4 +172,6 @@ def describe_model(model: MarsModel, schema: Schema, outputs: tuple[str, ...]) -
         return Factor(item, kind, float(terms.knot[node]), reach, tuple(levels))
 
     products = tuple(tuple(map(factor, terms.lineage(node))) for node in model.kept)
-    return Formula(tuple(inputs.values()), products, model.coef.T.tolist(), model.response, outputs)
+    exposure = schema.columns[schema.exposure.input] if schema.exposure else None
+    coef = model.coef.T.tolist()
+    return Formula(tuple(inputs.values()), products, coef, model.response, outputs, exposure)

@@ -40,4 +40,5 @@ def as_power_law(formula: Formula) -> str | None:
     if sum(not any(map(_base, term)) for _, term in pairs) > _MOST_EXPONENTIALS:
         return None
     multipliers = " · ".join(_multiplier(coef, term) for coef, term in pairs)
-    return f"{formula.outputs[0]} = {math.exp(constant):.4g} · {multipliers}"
+    amount = f"{formula.exposure.name} · " if formula.exposure else ""
+    return f"{formula.outputs[0]} = {amount}{math.exp(constant):.4g} · {multipliers}"

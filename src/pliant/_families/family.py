@@ -30,13 +30,24 @@ class Working(NamedTuple):
     weight: Array  # (rows,)
 
 
+class Setting(NamedTuple):
+    """A field of a family, that estimators take under the same name. It lies between its ends."""
+
+    name: str
+    low: float
+    high: float
+    default: float
+
+
 class Family(ABC):
     """A frozen dataclass. Its methods see the target as (y - centre) / unit; see `scale_of`."""
 
     name: ClassVar[str]
     link: ClassVar[Link] = LINKS["identity"]
-    deviance_power: ClassVar[float] = 2.0
-    """The deviance grows as this power of the target's unit."""
+    setting: ClassVar[Setting | None] = None
+    measure: ClassVar[str] = ""
+    """What the mean of `loss` is called, if errors are to be reported by it beside the RMSE."""
+    predicts_means: ClassVar[bool] = True
     reweighted: ClassVar[bool] = True
     """False if one least-squares fit is the whole answer. Only then may there be many targets."""
     rounds: int = 4
@@ -46,12 +57,25 @@ class Family(ABC):
     adapts: ClassVar[bool] = False
     """Whether the loss has a scale, which `adapted` takes from the residuals."""
 
+    @property
+    def deviance_power(self) -> float:
+        """The deviance grows as this power of the target's unit."""
+        return 2.0
+
     @abstractmethod
     def deviance(self, y: Array, means: Array) -> Array:
         """Twice the loss of each cell of y, above that of a perfect prediction."""
 
     @abstractmethod
     def derivatives(self, y: Array, scores: Array) -> Derivatives: ...
+
+    def loss(self, y: Array, means: Array) -> Array:
+        """Of each cell, in any unit, as it is usually reported."""
+        return self.deviance(y, means)
+
+    def best_constant(self, y: Array, weight: Array) -> Array:
+        """(outputs, 1)"""
+        return np.average(self.observed(y), axis=1, weights=weight, keepdims=True)
 
     def check_target(self, name: str, target: Profile) -> None:
         """Refuse a target that lies outside the family's support."""

@@ -20,6 +20,7 @@ _GROSS = 3.0  # corners, or four standard deviations, which normal noise hardly 
 class Huber(Family):
     name = "huber"
     adapts = True
+    predicts_means = False
 
     corner: float = 1e100  # until residuals have been seen, this is least squares
 

@@ -10,7 +10,7 @@ from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample
 from pliant._dependence.finding import Leads, find_ways
 from pliant._dependence.separation import Separation
-from pliant._families.poisson import Poisson
+from pliant._families.tweedie import Poisson
 from pliant._formula import contest, doubts, weights
 from pliant._formula.jumps import is_borne_out, likely_jump
 from pliant._formula.scales import inputs_to_log, skewed_inputs, suggests_log, with_logs
@@ -71,6 +71,11 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
     @property
     def periodic(self) -> tuple[int, ...]:
         return self.recipe.plan.features.periodic if self.recipe.plan else ()
+
+    @property
+    def hidden(self) -> list[int]:
+        changed = self.recipe.plan.features.changed if self.recipe.plan else ()
+        return [feature.input for feature in changed if feature.kind == "hidden"]
 
     def fit(self, training: Sample | Rows) -> MarsFit:
         return self.study(training).fit()

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pliant._data.domain import profile_of
+from pliant._data.exposure import as_totals
 from pliant._data.repeats import sort_rows
 from pliant._data.sample import Sample, spread_of, spreads_of
 from pliant._data.schema import Schema
 from pliant._data.thinning import evenly
 from pliant._data.traits import are_counts, levels_of
 from pliant._dependence.offsets import Offsets
+from pliant._families.losses import Loss
 from pliant._families.response import Response
 from pliant._holdout.ways import LARGER, Way
 from pliant._intervals.calibration import Calibration, Range, Widening, possible_values
@@ -50,14 +52,30 @@ def _is_grid(x: Array) -> bool:
     return len(x) > 1 and int(settings / _FULL_GRID) >= combinations
 
 
+def _with_deviation(usual: Error, deviations: Array, sample: Sample) -> Error:
+    spreads = spreads_of(sample.y)[:, 0]
+    share = float(np.sqrt(np.mean((deviations / spreads) ** 2)))
+    rmse = math.hypot(usual.rmse, share * spreads[0])
+    mae = math.hypot(usual.mae, _MEAN_SIZE * share * spreads[0])
+    return Error("between", "", rmse, mae, usual.r2 - share**2, usual.rows)
+
+
 @dataclass(frozen=True)
-class Assessor:
-    """A fitted model, with its training rows in a fixed order."""
+class Subject:
+    """A fitted model that is to be judged."""
 
     model: Model
     importances: Array
-    sample: Sample
     schema: Schema
+    loss: Loss
+
+
+@dataclass(frozen=True)
+class Assessor:
+    """The training rows are in a fixed order. Under an exposure they hold rates, as do folds."""
+
+    subject: Subject
+    sample: Sample
     periodic: tuple[int, ...] = ()  # the inputs that go round, and so have no ends
     groups: str | None = None  # the name of the user's groups, if the rows' units are those
 
@@ -65,36 +83,40 @@ class Assessor:
         self, usual: HeldOut | None, others: list[HeldOut], level: Offsets | None
     ) -> Assessment:
         """`usual` has rows that were held out at random, and `others` those held out in a way."""
-        sample, level_counts = self.sample, self.schema.level_counts
+        schema, family = self.subject.schema, self.subject.loss.family
+        sample, level_counts = as_totals(self.sample, schema), schema.level_counts
         if usual is None:
             return Assessment(Calibration(Spread((), np.empty((len(sample.y), 0)))))
-        errors, widenings, measured = [usual.error(*self.usual_rows)], [], []
+        errors, widenings, measured = [usual.error(*self.usual_rows, schema, family)], [], []
+        usual = usual.in_totals(schema)
         for held in (each.carried_on(level) for each in others):
             assert held.way
-            error = held.error(held.way.kind, self.schema.names[held.way.input])
-            matters = held.way.matters(error.rmse, errors[0].rmse)
+            error = held.error(held.way.kind, schema.names[held.way.input], schema, family)
+            matters = held.way.matters(error.size, errors[0].size)
             errors += [error] if matters else []
             if matters or held.is_forecast:  # even a plain trend grows less sure with distance
-                widenings.append(measured_widening(held, sample, level_counts, level))
+                totals = held.in_totals(schema)
+                widenings.append(measured_widening(totals, sample, level_counts, level))
                 measured.append(held.way)
 
         residuals = usual.tested.y - usual.predictions
         deviations = np.array([[spread_of(row)] for row in residuals])
         probed, ranges, between = self._probed(deviations, measured)
-        if between.any():
-            error = self._with_deviation(errors[0], between)
+        if between.any() and not family.measure:  # only squared errors add up so
+            error = _with_deviation(errors[0], between, sample)
             errors += [error] if error.rmse > LARGER * errors[0].rmse else []
         spread = learn_spread(replace(usual.tested, y=usual.predictions), residuals, level_counts)
-        # Between the levels of a design, the target may pass the greatest value seen at them.
-        is_design = errors[-1].kind == "between"
-        bounds = Response.floored(sample.y) if is_design else possible_values(sample.y)
+        # Between the levels of a design, or with more exposure, the target may pass any seen.
+        is_open = errors[-1].kind == "between" or schema.exposure
+        bounds = Response.floored(sample.y) if is_open else possible_values(sample.y)
         calibration = Calibration(spread, bounds, (*widenings, *probed), tuple(ranges))
         leak = self.likely_leak(tuple(held.way for held in others if held.way))
         return Assessment(calibration, tuple(errors), leak)
 
     def likely_leak(self, ways: tuple[Way, ...], *, classes: bool = False) -> int | None:
         """What a time or a group gives away is no leak, and has an error of its own."""
-        suspects = self.importances * [column.kind != "date" for column in self.schema.columns]
+        columns = self.subject.schema.columns
+        suspects = self.subject.importances * [column.kind != "date" for column in columns]
         suspects[[way.input for way in ways]] = 0.0
         return likely_leak(self.sample, suspects, classes=classes)
 
@@ -109,13 +131,14 @@ class Assessor:
         self, usual: Array, measured: list[Way]
     ) -> tuple[list[Widening], list[Range], Array]:
         """Also returns the deviation that settings between all the levels add, for each output."""
-        x, columns = self.sample.x, self.schema.columns
-        probe = Probe(self.model.predict, x[:, evenly(x.shape[1], _PROBE_ROWS)], usual)
+        x, columns = self.sample.x, self.subject.schema.columns
+        importances = self.subject.importances
+        probe = Probe(self.subject.model.predict, x[:, evenly(x.shape[1], _PROBE_ROWS)], usual)
         widenings, ranges, between = [], [], np.zeros(len(usual))
-        for index in np.argsort(-self.importances, kind="stable")[:_PROBED_INPUTS].tolist():
+        for index in np.argsort(-importances, kind="stable")[:_PROBED_INPUTS].tolist():
             column, way = columns[index], next((w for w in measured if w.input == index), None)
             is_trait = way and column.kind == "number" and way.kind == "group" and not way.is_shared
-            if (way and not is_trait) or column.kind == "date" or not self.importances[index]:
+            if (way and not is_trait) or column.kind == "date" or not importances[index]:
                 continue
             if column.kind == "text":
                 widenings.append(probe.at_new_level(index, x[index]))
@@ -131,10 +154,3 @@ class Assessor:
                 if not are_counts(levels) or _is_grid(x):
                     between = np.hypot(between, deviation)
         return widenings, ranges, between
-
-    def _with_deviation(self, usual: Error, deviations: Array) -> Error:
-        spreads = spreads_of(self.sample.y)[:, 0]
-        share = float(np.sqrt(np.mean((deviations / spreads) ** 2)))
-        rmse = math.hypot(usual.rmse, share * spreads[0])
-        mae = math.hypot(usual.mae, _MEAN_SIZE * share * spreads[0])
-        return Error("between", "", rmse, mae, usual.r2 - share**2, usual.rows)

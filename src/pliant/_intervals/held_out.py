@@ -6,10 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from pliant._data.exposure import as_totals
 from pliant._data.sample import Sample, pooled_rmse, spreads_of
+from pliant._data.schema import Schema
 from pliant._data.thinning import evenly
 from pliant._dependence.level import SEEN
 from pliant._dependence.offsets import Offsets
+from pliant._families.family import Family
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._holdout.units import units_of
@@ -35,9 +38,17 @@ class Error:
     mae: float
     r2: float
     rows: int  # that it was measured on
+    loss: float | None = None  # the mean, for a family that has a measure of its own
+    explained: float = 0.0  # the share of a constant's loss that the model removes
+
+    @property
+    def size(self) -> float:
+        """What errors for different rows are compared by."""
+        return self.rmse if self.loss is None else self.loss**0.5
 
     def check(self) -> None:
         require(0 <= self.rmse < np.inf and 0 <= self.mae < np.inf and self.rows > 0, "errors")
+        require(self.loss is None or self.loss >= 0, "errors")
 
 
 @dataclass(frozen=True)
@@ -85,7 +96,23 @@ class HeldOut:
         counts = np.bincount(self.split)
         return np.array([(np.bincount(self.split, row) / counts)[self.split] for row in values])
 
-    def error(self, kind: Kind, column: str) -> Error:
+    def in_totals(self, schema: Schema) -> "HeldOut":
+        """From rates, if there is an exposure."""
+        predictions = self.predictions * schema.amounts(self.tested.x)
+        return replace(self, tested=as_totals(self.tested, schema), predictions=predictions)
+
+    def error(self, kind: Kind, column: str, schema: Schema, family: Family) -> Error:
+        error = self.in_totals(schema)._squared_error(kind, column)
+        if not family.measure:
+            return error
+        y, weight = self.tested.y, self.tested.weight
+        own, of_constant = (
+            max(float(np.average(family.loss(y, means)[0], weights=weight)), 0.0)
+            for means in (self.predictions, family.best_constant(y, weight))
+        )
+        return replace(error, loss=own, explained=1 - own / of_constant if of_constant else 0.0)
+
+    def _squared_error(self, kind: Kind, column: str) -> Error:
         """A forecast's R² is about its own period's mean, as it will be once that is known."""
         y, weight = self.tested.y, self.tested.weight
         means = np.average(y, axis=1, weights=weight, keepdims=True)

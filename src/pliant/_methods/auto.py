@@ -13,11 +13,12 @@ from pliant._data.schema import Schema
 from pliant._data.traits import MOST_LEVELS
 from pliant._dependence.finding import Leads
 from pliant._dependence.separation import hiding
+from pliant._families.losses import Loss
 from pliant._families.squared_error import SquaredError
 from pliant._formula.learner import QUASI_POISSON, FormulaLearner, Study
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._holdout.ways import Way
-from pliant._intervals.assessment import Assessment
+from pliant._intervals.assessment import Assessment, Subject
 from pliant._intervals.held_out import HeldOut
 from pliant._mars.selection import Alteration
 from pliant._methods.formula import FormulaMethod
@@ -141,5 +142,5 @@ def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema) -> 
         sample, schema.level_counts, plan, family, Leads.of(ways), splits
     )
     own = Pending(FormulaMethod(learner), sample, ways, groups=groups).with_own_rows()
-    assessment = own.assess(formula.fit.model, formula.fit.importances, schema)
+    assessment = own.assess(Subject(formula.fit.model, formula.fit.importances, schema, Loss()))
     return replace(fit, formula=formula, formula_assessment=assessment)

@@ -10,7 +10,6 @@ from pliant._data.hashing import thinned
 from pliant._data.repeats import merge_copies
 from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
-from pliant._data.schema import Schema
 from pliant._data.thinning import evenly
 from pliant._dependence.fallback import Fallback, Level
 from pliant._dependence.finding import find_trait, find_ways, possible_traits
@@ -19,7 +18,7 @@ from pliant._formula.learner import FormulaLearner, Study
 from pliant._holdout.splits import ListedSplit
 from pliant._holdout.units import with_twins
 from pliant._holdout.ways import Way
-from pliant._intervals.assessment import Assessment, Assessor
+from pliant._intervals.assessment import Assessment, Assessor, Subject
 from pliant._intervals.held_out import HeldOut, few_splits, hold_out
 from pliant._runtime.models import Constant, Fit, Model
 from pliant._runtime.records import Array
@@ -62,7 +61,7 @@ class Method(ABC):
         ways = find_ways(study.samples, study.draft, self.plain.leads) if study else known or ()
         if not traits or any(way.kind == "group" for way in ways):
             return ways
-        taken = {*self.plain.periodic, *self.plain.leads.times}
+        taken = {*self.plain.periodic, *self.plain.hidden, *self.plain.leads.times}
         suspects = [j for j in possible_traits(sample, self.plain.level_counts) if j not in taken]
         if not suspects:
             return ways
@@ -110,18 +109,19 @@ class Pending:
     def find_ways(self, sample: Sample) -> tuple[Way, ...]:
         return self.method.find_ways(sample, self.ways, traits=sample.units is None)
 
-    def assessor(self, model: Model, importances: Array, schema: Schema) -> Assessor:
+    def assessor(self, subject: Subject) -> Assessor:
         sample = merge_copies(self.sample.weighted())[0]
         if not self.groups:
-            sample = with_twins(sample, schema.level_counts)
-        return Assessor(model, importances, sample, schema, self.method.plain.periodic, self.groups)
+            sample = with_twins(sample, subject.schema.level_counts)
+        return Assessor(subject, sample, self.method.plain.periodic, self.groups)
 
-    def assess(self, model: Model, importances: Array, schema: Schema) -> Assessment:
-        assessor = self.assessor(model, importances, schema)
+    def assess(self, subject: Subject) -> Assessment:
+        assessor = self.assessor(subject)
         sample, usual = assessor.sample, self.held_out
         if usual is None and self.is_thinned:
             everything = [ListedSplit(sample, np.arange(len(sample)))]
-            usual = HeldOut.of(None, everything, model.predict(sample.x))
+            rates = subject.model.predict(sample.x) / subject.schema.amounts(sample.x)
+            usual = HeldOut.of(None, everything, rates)
         ways = self.find_ways(sample)
         others = (self._hold_out(sample, way) for way in ways)
         return assessor.assess(

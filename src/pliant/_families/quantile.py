@@ -1,0 +1,55 @@
+"""A quantile of the target, by the pinball loss.
+
+Newton's method needs curvature, so the loss's corner is rounded, and sharpened as the fit goes on.
+The rounding is that of a logarithmic barrier, whose path Newton's steps follow well.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pliant._data.domain import Profile
+from pliant._data.rows import Rows
+from pliant._data.sample import spread_of
+from pliant._families.family import Derivatives, Family, Setting
+from pliant._runtime.records import Array
+
+
+@dataclass(frozen=True)
+class Quantile(Family):
+    name = "quantile"
+    measure = "pinball loss"
+    setting = Setting("quantile", 0.0, 1.0, 0.5)
+    predicts_means = False
+
+    quantile: float = setting.default
+    width: float = 0.0  # of the rounded corner
+
+    @property
+    def deviance_power(self) -> float:
+        return 1.0
+
+    def deviance(self, y: Array, means: Array) -> Array:
+        residual = y - means
+        size = np.hypot(residual, self.width)
+        if self.width:
+            size -= self.width * (1 + np.log((self.width + size) / (2 * self.width)))
+        return (2 * self.quantile - 1) * residual + size
+
+    def loss(self, y: Array, means: Array) -> Array:
+        return replace(self, width=0.0).deviance(y, means) / 2
+
+    def derivatives(self, y: Array, scores: Array) -> Derivatives:
+        residual = y - scores
+        size = np.hypot(residual, self.width)
+        inverse = 1 / (2 * (self.width + size))
+        return Derivatives(self.quantile - 0.5 + residual * inverse, self.width / size * inverse)
+
+    def best_constant(self, y: Array, weight: Array) -> Array:
+        return np.quantile(
+            y, self.quantile, axis=1, weights=weight, method="inverted_cdf", keepdims=True
+        )
+
+    def scale_of(self, target: Profile, samples: Rows) -> tuple[float, float]:
+        centre = target.ordered[int(self.quantile * len(target.ordered))]
+        return centre, spread_of(target.ordered) or 1.0
