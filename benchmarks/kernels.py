@@ -9,7 +9,8 @@ from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
 from pliant._local import node_sums, tree
 from pliant._mars import sums
-from pliant._mars.fitting import Recipe, lay_out
+from pliant._mars.choosing import Recipe
+from pliant._mars.fitting import lay_out
 from pliant._mars.forward import grow
 from pliant._mars.growth import Growth
 from pliant._mars.layout import make_block

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from pliant._data.rows import LocalRows
 from pliant._data.sample import make_sample
 from pliant._data.schema import describe
+from pliant._mars.choosing import Recipe
 from pliant._mars.criteria import criterion_values
 from pliant._mars.evaluation import values_of
-from pliant._mars.fitting import Recipe, lay_out
+from pliant._mars.fitting import lay_out
 from pliant._mars.forward import grow
 from pliant._mars.growth import Growth
 from pliant._mars.lasso import Standardised

@@ -12,8 +12,9 @@ from pliant._data.curve import Curve
 from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
+from pliant._mars.choosing import Recipe
 from pliant._mars.criteria import first_minimum
-from pliant._mars.fitting import Recipe, lay_out
+from pliant._mars.fitting import lay_out
 from pliant._mars.growth import TOL, Growth, default_terms
 from pliant._mars.layout import make_block
 from pliant._mars.model import MarsModel

@@ -13,8 +13,8 @@ from pliant._families.squared_error import SquaredError
 from pliant._formula.learner import FormulaLearner
 from pliant._holdout.cross_fit import cross_fit
 from pliant._holdout.splits import ListedSplit, tested_rows
+from pliant._mars.choosing import Recipe
 from pliant._mars.criteria import first_minimum
-from pliant._mars.fitting import Recipe
 from pliant._mars.growth import TOL, Growth
 from pliant._mars.plan import Plan
 from pliant._mars.selection import MarsFit

@@ -4,10 +4,12 @@ from pliant._data.features import Feature, Features
 from pliant._data.traits import Traits
 
 
-def with_codes(features: Features, traits: list[Traits | None]) -> Features:
+def with_codes(
+    features: Features, traits: list[Traits | None], spared: tuple[int, ...] = ()
+) -> Features:
     """Far codes are read as gaps. An indicator tells them from real gaps, and from each other."""
     for index, column in enumerate(traits[: features.inputs]):
-        if column and column.codes and features[index].is_plain:
+        if column and column.codes and features[index].is_plain and index not in spared:
             (low, high), codes = column.uncoded, column.codes
             # Half-way to the nearest code, so that a trend may still continue.
             least = max(((low + code) / 2 for code in codes if code < low), default=-float("inf"))

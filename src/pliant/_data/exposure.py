@@ -4,6 +4,7 @@ A model learns the rate for one unit of it. A row of twice the exposure counts a
 """
 
 from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from pliant._data.sample import Sample
 from pliant._data.schema import Schema, require_bounded
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array
+
+Table = TypeVar("Table", bound=Sample | Rows)
 
 
 def as_rates(sample: Sample, schema: Schema) -> Sample:
@@ -37,11 +40,11 @@ def _weighted_rates(sample: Sample, schema: Schema) -> Sample:
     return as_rates(sample, schema).weighted()
 
 
-def rates_of(table: Sample | Rows, schema: Schema) -> tuple[Sample | Rows, Schema]:
+def rates_of(table: Table, schema: Schema) -> tuple[Table, Schema]:
     """Also returns the schema with the count of the rows that were left out."""
     if not schema.exposure:
         return table, schema
-    rates: Sample | Rows
+    rates: Any
     if isinstance(table, Sample):
         rates = as_rates(table, schema)
         before, after = (int(np.count_nonzero(each.weight)) for each in (table, rates))

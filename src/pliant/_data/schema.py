@@ -80,6 +80,9 @@ class Column(Caching):
         gaps: dict[str, str | None] = dict.fromkeys(GAP_WORDS)
         return {text: levels.pop() for text, levels in meanings.items() if len(levels) == 1} | gaps
 
+    def encode(self, values: Array) -> Array:
+        return _encode_column(self, values)
+
     def show(self, value: float) -> str:
         """An encoded value, as the user would write it."""
         if self.kind == "text":
@@ -143,6 +146,16 @@ class Schema(Caching):
             name = self.names[self.exposure.input]
             raise ValueError(f"The exposure {name!r} must have no gaps, and not be negative.")
         return amounts
+
+    def with_extents(self, x: Array) -> "Schema":
+        """With those of the encoded training rows."""
+        extents = extents_of(x)
+        require_bounded(extents, self.names)
+        columns = tuple(
+            replace(column, extent=(low, high)) if low <= high and not column.levels else column
+            for column, (low, high) in zip(self.columns, extents.tolist(), strict=True)
+        )
+        return replace(self, columns=columns)
 
     def with_readings(self, readings: Mapping[str, Reading], target: str) -> "Schema":
         """With the record of how the training table's columns, by name, were written."""
@@ -255,14 +268,9 @@ def describe(table: Any) -> tuple[Schema, Array]:
         Column(name, "number") if source.is_numeric(index) else _describe_column(source, index)
         for index, name in enumerate(source.names)
     )
-    x = Schema(columns, source.named)._encode(source)
-    extents = extents_of(x)
-    require_bounded(extents, source.names)
-    columns = tuple(
-        replace(column, extent=(low, high)) if low <= high and not column.levels else column
-        for column, (low, high) in zip(columns, extents.tolist(), strict=True)
-    )
-    return Schema(columns, source.named), x
+    schema = Schema(columns, source.named)
+    x = schema._encode(source)
+    return schema.with_extents(x), x
 
 
 def extents_of(x: Array) -> Array:

@@ -22,8 +22,9 @@ from pliant._dependence.tally import Residuals, Scale, Tally
 from pliant._families.response import Response
 from pliant._holdout.anywhere import last_stretch
 from pliant._holdout.ways import Way
-from pliant._mars.finishing import drafted, r_squared
-from pliant._mars.fitting import Draft, Recipe
+from pliant._mars.choosing import Recipe
+from pliant._mars.finishing import drafted, r_squared, term_means
+from pliant._mars.fitting import Draft
 from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
 from pliant._runtime.limits import MAX_TERMS
@@ -136,6 +137,8 @@ class Separation:
         """Whether terms that grow along time forecast the last rows clearly better."""
         time, scale = self.ways[0], Scale.of(self.draft)
         assert time
+        if self.draft.recipe.growth.monotone:
+            return False  # an effect that shrinks along time would turn round in the end
         traits = self.draft.layout.traits[time.input]
         if not scale.plan.features[time.input].is_plain or (traits and traits.gaps):
             return False  # the line and the offsets would read the time differently
@@ -215,6 +218,7 @@ class Separation:
             model=model,
             importances=variances / (variances.sum() or 1.0),
             r2=r_squared(model, samples, self.draft),
+            means=term_means(model, samples),
             offset_terms=len(model.kept) - len(fit.model.kept),
         )
 

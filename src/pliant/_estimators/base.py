@@ -172,6 +172,9 @@ class Estimator(BaseEstimator, Generic[Fit]):
     def _title(self) -> str:
         return f"{type(self).__name__} for {', '.join(self.state.target.names)}"
 
+    def _loss_facts(self) -> dict[str, Any]:
+        return {"Loss": str(self.state.loss)} if self.state.loss.family.reweighted else {}
+
     def _error_facts(self) -> dict[str, Any]:
         return error_facts(self._assessment, self.state.schema, self.state.loss)
 

@@ -1,14 +1,13 @@
 """MARS with its size, degree and lasso penalty chosen by coordinate descent."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
-from pliant._data.exposure import rates_of
 from pliant._data.lazy import is_lazy
-from pliant._data.rows import Rows, as_rows
+from pliant._data.rows import Rows
 from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
@@ -19,10 +18,7 @@ from pliant._estimators.descent_base import (
     search_table,
     search_view,
 )
-from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase, pending_for, with_units
-from pliant._estimators.mars_settings import recipe_of
-from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView
 from pliant._formula.descent import Search
 from pliant._formula.tuning import FOLDS
@@ -34,16 +30,7 @@ from pliant._runtime import blas, threads
 from pliant._runtime.records import Array
 
 
-@dataclass(frozen=True)
-class DescentFit(ExtendedFit):
-    search: Search
-
-    def check(self, level_counts: Array, outputs: int) -> None:
-        self.mars.check(level_counts, outputs)
-        self.search.check()
-
-
-class CDMARSRegressor(MarsRegressorBase[DescentFit]):
+class CDMARSRegressor(MarsRegressorBase[ExtendedFit]):
     """MARS with lasso coefficients, and settings chosen by coordinate descent.
 
     The number of terms, the degree and the lasso's strength are improved one at a time until no
@@ -73,7 +60,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         Every setting tried, as columns.
     """
 
-    fit_type = DescentFit
+    fit_type = ExtendedFit
 
     def __init__(
         self,
@@ -96,6 +83,9 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         linear_inputs: Sequence[str | int] = (),
         additive_inputs: Sequence[str | int] = (),
         new_input_penalty: float = 0.0,
+        monotonic_cst: Mapping[Any, int] | None = None,
+        knots: Mapping[Any, Sequence[Any]] | None = None,
+        shrinkage: bool = True,
         link: str = "auto",
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
@@ -123,6 +113,9 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         self.linear_inputs = linear_inputs
         self.additive_inputs = additive_inputs
         self.new_input_penalty = new_input_penalty
+        self.monotonic_cst = monotonic_cst
+        self.knots = knots
+        self.shrinkage = shrinkage
         self.link = link
         self.log_inputs = log_inputs
         self.cyclic = cyclic
@@ -143,11 +136,9 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
         with threads.using(self.n_jobs), blas.on_one_thread():
-            table, schema = rates_of(table, with_exposure(self, schema))
-            rows = as_rows(table)
-            loss = loss_of(self, target, rows)
-            recipe = recipe_of(self, schema, loss.family, criterion)
-            plain = formula_learner(self, recipe, schema, target, rows)
+            schema, table, loss, plain = self._prepared(schema, target, table, criterion)
+            if alpha is not None and loss.family.has_priors:  # the user's lasso is all there is
+                plain = replace(plain, recipe=replace(plain.recipe, shrinks=False))
             table, plain, name = with_units(table, plain, groups, merges=True)
             splits_of: SplitsOf | None = None
             if criterion == "cv" and (isinstance(table, Rows) or isinstance(self.cv, Integral)):
@@ -159,7 +150,7 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
             found = method.descend(table, splits_of)
             method = replace(method, setting=found.search.chosen)
             pending = pending_for(method, table, name, found.fit, found.held_out)
-        fit = DescentFit(found.fit, found.search)
+        fit = ExtendedFit(found.fit, found.search)
         return self._adopt(State(schema, target, fit, loss=loss), pending)
 
     def _check_folds(self, groups: Any, *, lazy: bool) -> None:
@@ -180,23 +171,31 @@ class CDMARSRegressor(MarsRegressorBase[DescentFit]):
         return [ListedSplit(table, test, training) for training, test in pairs]
 
     @property
+    def _search(self) -> Search:
+        if not self.state.fit.search:
+            raise AttributeError("A model from refit has made no search.")
+        return self.state.fit.search
+
+    @property
     def alpha_(self) -> float:
-        return self.state.fit.search.chosen.alpha
+        return self._search.chosen.alpha
 
     @property
     def degree_(self) -> int:
-        return self.state.fit.search.chosen.degree
+        return self._search.chosen.degree
 
     @property
     def n_terms_(self) -> int:
-        return self.state.fit.search.chosen.terms
+        return self._search.chosen.terms
 
     @property
     def search_(self) -> dict[str, Array]:
-        return search_table(self.state.fit.search)
+        return search_table(self._search)
 
     def view_selection(self) -> SelectionView:
-        return search_view(self.state.fit.search)
+        search = self.state.fit.search
+        return search_view(search) if search else super().view_selection()
 
     def _fit_facts(self) -> dict[str, Any]:
-        return super()._fit_facts() | search_facts(self.state.fit.search)
+        search = self.state.fit.search
+        return super()._fit_facts() | (search_facts(search) if search else {})

@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
+from pliant._data.counts import counted_rows
 from pliant._data.labels import check_classes, class_codes, read_labels
 from pliant._data.lazy import is_lazy, map_lazily
 from pliant._data.rows import Rows, as_rows
-from pliant._data.sample import Sample, Target, make_sample
+from pliant._data.sample import Sample, Target, checked_weights, make_sample
 from pliant._data.schema import Schema, describe
 from pliant._data.sources import label_of
 from pliant._estimators import settings
@@ -22,7 +23,7 @@ from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._explain.views import SelectionView, Surface
 from pliant._families.classes import Classes
-from pliant._formula.descent import Search
+from pliant._formula.learner import FormulaLearner
 from pliant._formula.tuning import FOLDS
 from pliant._intervals.assessment import Assessment
 from pliant._mars.criteria import CRITERIA
@@ -35,14 +36,24 @@ from pliant._runtime.records import Array, require
 @dataclass(frozen=True)
 class ClassifierFit(ExtendedFit):
     classes: tuple[bool | int | float | str, ...]
-    search: Search | None = None
 
     def check(self, level_counts: Array, outputs: int) -> None:
         require(outputs == 1 and len(set(self.classes)) == len(self.classes) > 1, "classes")
         require(self.model.response.link == Classes.link, "classes")
-        self.mars.check(level_counts, len(self.classes))
-        if self.search:
-            self.search.check()
+        super().check(level_counts, len(self.classes))
+
+
+def _with_classes(
+    x: Array, target: Target, labels: Array, sample_weight: Any
+) -> tuple[Sample, Array]:
+    sample = make_sample(x, np.zeros((1, len(labels))), sample_weight)
+    classes = np.unique(labels[sample.weight > 0])
+    check_classes(target, classes)
+    return replace(sample, y=class_codes(classes, labels)), classes
+
+
+def _with_counts(sample: Sample, sample_weight: Any) -> Sample:
+    return counted_rows(sample, checked_weights(sample_weight, len(sample)))[0]
 
 
 class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
@@ -68,7 +79,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
     def __init__(
         self,
         *,
-        max_degree: int = 2,
+        max_degree: int = 3,
         max_terms: int | str = "auto",
         max_kept: int | None = None,
         tol: float = 1e-4,
@@ -80,6 +91,9 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         linear_inputs: Sequence[str | int] = (),
         additive_inputs: Sequence[str | int] = (),
         new_input_penalty: float = 0.0,
+        monotonic_cst: Mapping[Any, int] | None = None,
+        knots: Mapping[Any, Sequence[Any]] | None = None,
+        shrinkage: bool = True,
         smooth: bool = False,
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
@@ -100,6 +114,9 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         self.linear_inputs = linear_inputs
         self.additive_inputs = additive_inputs
         self.new_input_penalty = new_input_penalty
+        self.monotonic_cst = monotonic_cst
+        self.knots = knots
+        self.shrinkage = shrinkage
         self.smooth = smooth
         self.log_inputs = log_inputs
         self.cyclic = cyclic
@@ -119,22 +136,50 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
             raise ValueError("smooth does not apply to criterion='cv'.")
         with threads.using(self.n_jobs), blas.on_one_thread():
             schema, target, table, classes = self._read_anywhere(X, y, sample_weight)
-            rows = as_rows(table)
-            recipe = recipe_of(
-                self, schema, Classes.of(rows, len(classes)), criterion, smooth=smooth
+            if isinstance(table, Sample) and groups is None:
+                table = _with_counts(table, sample_weight)
+            plain = self._learner(
+                schema, target, as_rows(table), len(classes), criterion, smooth=smooth
             )
-            plain = formula_learner(self, recipe, schema, target, rows)
             table, plain, name = with_units(
                 table, plain, groups, twins=criterion == "cv", merges=True
             )
             method, labels = FormulaMethod(plain), tuple(classes.tolist())
             if criterion == "cv":
                 found = DescentMethod(plain).descend(merged(table), partial(dealt_folds, FOLDS, 0))
-                fit = ClassifierFit(found.fit, labels, found.search)
+                fit = ClassifierFit(found.fit, found.search, labels)
             else:
-                fit = ClassifierFit(plain.fit(table), labels)
+                fit = ClassifierFit(plain.fit(table), None, labels)
             pending = pending_for(method, table, name, fit.mars)
         return self._adopt(State(schema, target, fit), pending)
+
+    def _learner(
+        self,
+        schema: Schema,
+        target: Target,
+        rows: Rows,
+        classes: int,
+        criterion: str,
+        *,
+        smooth: bool = False,
+    ) -> FormulaLearner:
+        recipe = recipe_of(self, schema, Classes.of(rows, classes), criterion, smooth=smooth)
+        if recipe.growth.monotone and classes > 2:
+            raise ValueError(f"monotonic_cst needs two classes, not {classes}.")
+        return formula_learner(self, recipe, schema, target, rows)
+
+    def _for_refit(
+        self, schema: Schema, x: Array, y: Any, sample_weight: Any
+    ) -> tuple[State[ClassifierFit], Sample, FormulaLearner]:
+        target, labels = read_labels(y)
+        sample, classes = _with_classes(x, target, labels, sample_weight)
+        if classes.tolist() != self.classes_.tolist():
+            raise ValueError(
+                f"y must have the model's classes, {self.classes_.tolist()}, and no others."
+            )
+        sample = _with_counts(sample, sample_weight)
+        plain = self._learner(schema, target, as_rows(sample), len(classes), "gcv")
+        return State(schema, target, self.state.fit), sample, plain
 
     def _assess(self, pending: Pending) -> Assessment:
         """Classes have no intervals."""
@@ -151,10 +196,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         self._refuse_lazy(y, sample_weight)
         target, labels = read_labels(y)
         schema, x = describe(X)
-        sample = make_sample(x, np.zeros((1, len(labels))), sample_weight)
-        classes = np.unique(labels[sample.weight > 0])
-        check_classes(target, classes)
-        return schema, target, replace(sample, y=class_codes(classes, labels)), classes
+        return schema, target, *_with_classes(x, target, labels, sample_weight)
 
     @property
     def classes_(self) -> Array:
@@ -188,5 +230,5 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
 
     def _fit_facts(self) -> dict[str, Any]:
         search = self.state.fit.search
-        facts = {} if self._mars.ways else {"GRSq (class indicators)": self._mars.grsq}
+        facts = {} if self._mars.ways else {"GRSq": self._mars.grsq}
         return facts | (search_facts(search) if search else {})

@@ -3,16 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from pliant._data.exposure import rates_of
-from pliant._data.rows import Rows, as_rows
+from pliant._data.rows import Rows
 from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars_base import MarsRegressorBase, pending_for, with_units
-from pliant._estimators.mars_settings import recipe_of
-from pliant._estimators.reading_settings import formula_learner
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit
 from pliant._methods.formula import FormulaMethod
@@ -96,6 +92,9 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         linear_inputs: Sequence[str | int] = (),
         additive_inputs: Sequence[str | int] = (),
         new_input_penalty: float = 0.0,
+        monotonic_cst: Mapping[Any, int] | None = None,
+        knots: Mapping[Any, Sequence[Any]] | None = None,
+        shrinkage: bool = True,
         smooth: bool = False,
         link: str = "auto",
         log_inputs: Sequence[str | int] | str = "auto",
@@ -121,6 +120,9 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         self.linear_inputs = linear_inputs
         self.additive_inputs = additive_inputs
         self.new_input_penalty = new_input_penalty
+        self.monotonic_cst = monotonic_cst
+        self.knots = knots
+        self.shrinkage = shrinkage
         self.smooth = smooth
         self.link = link
         self.log_inputs = log_inputs
@@ -143,12 +145,12 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         criterion = settings.choice(self, "criterion", CRITERIA)
         smooth = settings.choice(self, "smooth", (False, True))
         with threads.using(self.n_jobs), blas.on_one_thread():
-            table, schema = rates_of(table, with_exposure(self, schema))
-            rows = as_rows(table)
-            loss = loss_of(self, target, rows)
-            recipe = recipe_of(self, schema, loss.family, criterion, smooth=smooth)
-            plain = formula_learner(self, recipe, schema, target, rows)
-            table, plain, name = with_units(table, plain, groups, twins=not recipe.growth.classic)
+            schema, table, loss, plain = self._prepared(
+                schema, target, table, criterion, smooth=smooth
+            )
+            table, plain, name = with_units(
+                table, plain, groups, twins=not plain.recipe.growth.classic
+            )
             fit = plain.fit(table)
             pending = pending_for(FormulaMethod(plain), table, name, fit)
         return self._adopt(State(schema, target, fit, loss=loss), pending)

@@ -1,25 +1,36 @@
 """What the three MARS estimators share: the ways to read a formula."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 
+from pliant._data.exposure import Table, rates_of
 from pliant._data.lazy import is_lazy
-from pliant._data.rows import Rows
-from pliant._data.sample import Sample, Target
+from pliant._data.rows import Rows, as_rows
+from pliant._data.sample import Sample, Target, make_sample, numeric_target
 from pliant._data.schema import Schema
-from pliant._estimators.base import Estimator, Regressor
+from pliant._estimators.base import Estimator, Regressor, State
 from pliant._estimators.holdout_settings import with_groups
+from pliant._estimators.loss_settings import loss_of, with_exposure
+from pliant._estimators.mars_settings import recipe_of
+from pliant._estimators.reading_settings import formula_learner
+from pliant._estimators.shape_settings import without_terms
 from pliant._explain.features import alteration_in_words
 from pliant._explain.formula import Formula, describe_model
+from pliant._explain.multipliers import multiplier_table, multipliers_in_words
 from pliant._explain.power_law import as_power_law
+from pliant._explain.reasons import reasons_in_words
 from pliant._explain.summary import Summary
 from pliant._explain.views import PruningPath, SelectionView, Surface
 from pliant._export import formats
 from pliant._export.lowering import lower
 from pliant._export.printer import Options
+from pliant._families.losses import Loss
+from pliant._formula.descent import Search
 from pliant._formula.learner import FormulaLearner
 from pliant._holdout.units import with_twins
 from pliant._intervals.held_out import HeldOut
@@ -27,16 +38,21 @@ from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
 from pliant._methods.formula import FormulaMethod
 from pliant._methods.method import Pending
-from pliant._runtime import threads
+from pliant._methods.refitting import refitter
+from pliant._runtime import blas, threads
+from pliant._runtime.limits import MAX_MULTIPLIERS, MAX_TERMS
 from pliant._runtime.models import Fit
 from pliant._runtime.records import Array
+
+_SHOWN_MULTIPLIERS = 60  # rows: a page of them
 
 
 @dataclass(frozen=True)
 class ExtendedFit:
-    """A MARS fit, to which an estimator adds facts of its own."""
+    """A MARS fit, with the search that chose its settings if there was one."""
 
     mars: MarsFit
+    search: Search | None
 
     @property
     def model(self) -> MarsModel:
@@ -45,6 +61,11 @@ class ExtendedFit:
     @property
     def importances(self) -> Array:
         return self.mars.importances
+
+    def check(self, level_counts: Array, outputs: int) -> None:
+        self.mars.check(level_counts, outputs)
+        if self.search:
+            self.search.check()
 
 
 def with_units(
@@ -132,18 +153,72 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
     def predict_contributions(self, X: Any) -> dict[str, Array]:
         """Parts that add up to the prediction: one per input or interaction.
 
-        "(intercept)" is the constant, and "(bounds)" is what the prediction bounds took off. For
-        counts the parts add up to the logarithm, and for classes to the log odds.
+        Each counts from the average training row, whose score is "(intercept)". "(bounds)" is
+        what the prediction bounds took off. Under a log link the parts add up to the logarithm,
+        and for classes to the log odds. With an exposure they are for one unit of it.
         """
         model, names = self._mars.model, self.state.schema.names
         with threads.using(self.n_jobs):
-            parts = model.contributions(self._encode(X))
+            parts = model.contributions(self._encode(X), self._mars.means)
         named = {" * ".join(names[j] for j in key) or "(intercept)": v for key, v in parts.items()}
         if not model.response.link.references:  # probabilities have no bounds
             total = np.sum(list(parts.values()), axis=0)
             named["(bounds)"] = model.response.clip_scores(total) - total
         flat = self.state.target.flat and model.coef.shape[1] == 1
         return {name: part[0] if flat else part.T for name, part in named.items()}
+
+    def predict_reasons(self, X: Any, count: int = 3) -> Array:
+        """Each row's `count` largest contributions in words, with shape (rows, count)."""
+        fit, state = self._mars, self.state
+        if not isinstance(count, Integral) or not 0 < count <= MAX_TERMS:
+            raise ValueError(
+                f"count must be a whole number from 1 to {MAX_TERMS:,}, not {count!r}."
+            )
+        if len(state.target.names) > 1:
+            raise ValueError("Reasons are for a model of one target.")
+        if fit.means is None:
+            raise ValueError("This model does not hold its average training row; fit it again.")
+        with threads.using(self.n_jobs):
+            x = self._encode(X)
+            return reasons_in_words(fit.model, fit.means, self._formula, state.schema, x, count)
+
+    def multipliers(self) -> Summary:
+        """A model under a log or logit link as a rating table: a base, and what multiplies it."""
+        fit, formula = self._mars, self._formula
+        if formula.response.link_name == "identity":
+            raise ValueError("Only a model under a log link, or of classes, has multipliers.")
+        if not (table := multiplier_table(fit.model, formula, fit.means, MAX_MULTIPLIERS)):
+            raise ValueError(f"The table of multipliers would have over {MAX_MULTIPLIERS:,} rows.")
+        notes = [multipliers_in_words(formula), *formula.bounds_in_words()]
+        return Summary(self._title(), {}, table, notes)
+
+    def refit(self, X: Any, y: Any, drop: Sequence[str] = (), *, sample_weight: Any = None) -> Self:
+        """A new model with the same terms, less those named in `drop`, fitted to these rows.
+
+        Terms are named as by `get_feature_names_out`. An input's name drops all of its terms.
+        """
+        fit, new = self._mars, clone(self)
+        model = without_terms(fit.model, self._formula, self.state.schema, drop)
+        self._refuse_lazy(X, y, sample_weight)
+        x = self._encode(X)
+        with threads.using(self.n_jobs), blas.on_one_thread():
+            state, sample, plain = self._for_refit(
+                self.state.schema.with_extents(x), x, y, sample_weight
+            )
+            plain = refitter(plain, model, fit.family, as_rows(sample))
+            table, plain, _ = with_units(sample, plain, None)
+            fit = plain.fit(table)
+            pending = pending_for(FormulaMethod(plain), table, None, fit)
+        record: Any = fit
+        if isinstance(state.fit, ExtendedFit):
+            record = replace(state.fit, mars=fit, search=None)
+        return new._adopt(replace(state, fit=record), pending)
+
+    def _for_refit(
+        self, schema: Schema, x: Array, y: Any, sample_weight: Any
+    ) -> tuple[State[Fit], Sample, FormulaLearner]:
+        """A state that still has the old fit, the new rows, and the settings as they apply."""
+        raise NotImplementedError
 
     def export(self, format: str = "python", *, table: str = "data") -> str:
         """The model as source text, bounds included.
@@ -168,11 +243,9 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
     def summary(self) -> Summary:
         """The terms and their coefficients, the fit on the training rows, and the bounds."""
         fit, formula = self._mars, self._formula
-        scored = formula.outputs[-len(formula.coef) :]
-        headings = [f"coefficient ({name})" for name in scored]
-        if len(scored) == 1:
-            headings = ["coefficient"]
-        table: dict[str, list[Any]] = dict(zip(headings, formula.coef, strict=True))
+        table: dict[str, list[Any]] = dict(
+            zip(formula.headings("coefficient"), formula.coef, strict=True)
+        )
         table["term"] = formula.term_names
         law, kept = as_power_law(formula), len(formula.terms) - fit.offset_terms
         lines = "shrunken lines and of " if fit.line_share else ""
@@ -182,6 +255,7 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             terms = f"{fit.offset_terms} for the offsets of {marks}, after {terms}"
         facts = {
             **({"Formula": law} if law else {}),
+            **self._loss_facts(),
             "Rows": fit.rows,
             "Inputs used": f"{len(fit.model.used)} of {self.n_features_in_}",
             "Terms": terms,
@@ -190,10 +264,26 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         }
         notes = [formula.notation_in_words(), *formula.bounds_in_words(), *self._common_notes()]
         notes += [alteration_in_words(change, self.state.schema) for change in fit.alterations]
-        return Summary(self._title(), facts, table, list(filter(None, notes)))
+        if fit.is_refit:
+            notes.append("Held-out errors are too low if these terms were chosen on the same rows.")
+        multipliers, note = self._multipliers_to_show()
+        return Summary(self._title(), facts, table, list(filter(None, [*notes, note])), multipliers)
+
+    def _multipliers_to_show(self) -> tuple[dict[str, list[Any]], str]:
+        """With a sentence about them. A power law, or a table of many classes, reads better."""
+        fit, formula = self._mars, self._formula
+        if formula.response.link_name == "identity" or len(formula.coef) > 1:
+            return {}, ""
+        if as_power_law(formula) and not self.state.loss.family.measure:
+            return {}, ""
+        if table := multiplier_table(fit.model, formula, fit.means, _SHOWN_MULTIPLIERS):
+            return table, multipliers_in_words(formula)
+        return {}, "For a table of multipliers, use multipliers() or show --format multipliers."
 
     def _fit_facts(self) -> dict[str, Any]:
         """GRSq foretells the error on new rows only if rows are independent."""
+        if self.state.loss.family.measure:
+            return self._error_facts()
         facts = {"R² (training)": self._mars.r2}
         if [error.kind for error in self._assessment.errors] in (
             [],
@@ -213,6 +303,26 @@ class MarsRegressorBase(MarsEstimator[Fit], Regressor[Fit]):
 
             return read_lazily(X, y, sample_weight)
         return self._read(X, y, sample_weight)
+
+    def _prepared(
+        self, schema: Schema, target: Target, table: Table, criterion: str, *, smooth: bool = False
+    ) -> tuple[Schema, Table, Loss, FormulaLearner]:
+        """The rows as rates, if there is an exposure; and the settings as they apply to them."""
+        table, schema = rates_of(table, with_exposure(self, schema))
+        rows = as_rows(table)
+        loss = loss_of(self, target, rows)
+        recipe = recipe_of(self, schema, loss.family, criterion, smooth=smooth)
+        return schema, table, loss, formula_learner(self, recipe, schema, target, rows)
+
+    def _for_refit(
+        self, schema: Schema, x: Array, y: Any, sample_weight: Any
+    ) -> tuple[State[Fit], Sample, FormulaLearner]:
+        target, values = numeric_target(y)
+        if len(values) != len(self.state.target.names):
+            raise ValueError("y must have the shape of the model's output.")
+        sample = make_sample(x, values, sample_weight)
+        schema, sample, loss, plain = self._prepared(schema, target, sample, "gcv")
+        return State(schema, target, self.state.fit, loss=loss), sample, plain
 
     def fit_encoded(
         self, schema: Schema, target: Target, table: Sample | Rows, groups: Any = None

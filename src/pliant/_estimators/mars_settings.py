@@ -4,8 +4,9 @@ from typing import Any
 
 from pliant._data.schema import Schema
 from pliant._estimators import settings
+from pliant._estimators.shape_settings import knots_of, signs_of
 from pliant._families.family import Family
-from pliant._mars.fitting import Recipe
+from pliant._mars.choosing import Recipe
 from pliant._mars.growth import SPAN_ALPHA, Growth
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 
@@ -23,7 +24,11 @@ def _growth(owner: Any, schema: Schema) -> Growth:
         linear=settings.inputs(owner, "linear_inputs", schema.names),
         solitary=settings.inputs(owner, "additive_inputs", schema.names),
         classic=bool(settings.choice(owner, "classic", (False, True))),
+        monotone=signs_of(owner, schema),
+        knots=knots_of(owner, schema),
     )
+    if both := set(growth.linear).intersection(dict(growth.knots)):
+        raise ValueError(f"{schema.names[min(both)]!r} is in both knots and linear_inputs.")
     if growth.min_span is not None and growth.min_span_alpha != SPAN_ALPHA:
         raise ValueError("min_span_alpha applies only when min_span is 'auto'.")
     if text := [schema.names[j] for j in growth.linear if schema.level_counts[j]]:
@@ -34,11 +39,19 @@ def _growth(owner: Any, schema: Schema) -> Growth:
 def recipe_of(
     owner: Any, schema: Schema, family: Family, criterion: str, *, smooth: bool = False
 ) -> Recipe:
-    return Recipe(
+    recipe = Recipe(
         growth=_growth(owner, schema),
         family=family,
         criterion="gcv" if criterion == "cv" else criterion,
         max_kept=settings.number(owner, "max_kept", 1, whole=True, unset=None),
         smooth=smooth,
         bounded=settings.choice(owner, "extrapolation", ("bounded", "linear")) == "bounded",
+        shrinks=bool(settings.choice(owner, "shrinkage", (False, True))),
     )
+    growth = recipe.growth
+    if smooth and growth.monotone:
+        raise ValueError("smooth cannot be used with monotonic_cst: a rounded hinge may overshoot.")
+    needed = 1 + len(growth.knots) + len(dict(growth.knots))
+    if needed > min(growth.max_terms or MAX_TERMS, recipe.max_kept or MAX_TERMS):
+        raise ValueError(f"knots needs {needed:,} terms, which is more than max_terms or max_kept.")
+    return recipe

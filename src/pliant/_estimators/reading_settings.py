@@ -13,7 +13,7 @@ from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.holdout_settings import leads_of
 from pliant._formula.learner import FormulaLearner, LinkChoice
-from pliant._mars.fitting import Recipe
+from pliant._mars.choosing import Recipe
 from pliant._mars.plan import Plan
 
 _PERIODS = 1e-100, 1e100  # any input divided by one stays finite
@@ -74,12 +74,18 @@ def formula_learner(
     owner: Any, recipe: Recipe, schema: Schema, target: Target, samples: Rows
 ) -> FormulaLearner:
     growth, periods = recipe.growth, periods_of(owner, schema)
-    features = cycle_features(schema, periods, calendars=not growth.classic, without=growth.linear)
+    features = cycle_features(
+        schema, periods, calendars=not growth.classic, without=(*growth.linear, *growth.steered)
+    )
+    if both := set(periods).intersection(dict(growth.monotone)):
+        raise ValueError(f"{schema.names[min(both)]!r} cannot be both cyclic and monotone.")
     hidden = [schema.exposure.input] if schema.exposure else []
     may_log: tuple[int, ...] = ()
     if isinstance(owner.log_inputs, str) and owner.log_inputs == "auto":
         numbers = (j for j, column in enumerate(schema.columns) if column.kind == "number")
-        may_log = tuple(j for j in numbers if j not in {*periods, *growth.linear, *hidden})
+        may_log = tuple(
+            j for j in numbers if j not in {*periods, *growth.linear, *hidden, *dict(growth.knots)}
+        )
     else:
         features = features.changing(*_asked_logs(owner, schema, samples, periods))
     features = features.hiding(hidden) if hidden else features

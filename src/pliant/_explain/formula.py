@@ -109,6 +109,11 @@ class Formula:
     def per_unit(self) -> str:
         return f" per unit of {self.exposure.name}" if self.exposure else ""
 
+    def headings(self, word: str) -> list[str]:
+        """For a table that has a column for each score."""
+        scored = self.outputs[-len(self.coef) :]
+        return [f"{word} ({name})" for name in scored] if len(scored) > 1 else [word]
+
     def notation_in_words(self) -> str:
         factors = [factor for term in self.terms for factor in term]
         sentences = []

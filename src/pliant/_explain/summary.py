@@ -1,6 +1,6 @@
 """What `summary()` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from numbers import Integral, Real
 from typing import Any
@@ -59,17 +59,21 @@ class Summary:
     table : dict
         The main table as columns, ready for ``pandas.DataFrame`` or ``polars.DataFrame``.
     notes : list of str
+    multipliers : dict
+        For a short formula under a log or logit link, the same model as a table of multipliers.
     """
 
     title: str
     facts: dict[str, Any]
     table: dict[str, list[Any]]
     notes: list[str]
+    multipliers: dict[str, list[Any]] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         width = max(map(len, self.facts), default=0)
         facts = [f"{printable(name):<{width}}  {show(v)}" for name, v in self.facts.items()]
-        parts = [printable(self.title)], text_table(self.table), facts, map(printable, self.notes)
+        tables = text_table(self.table), text_table(self.multipliers)
+        parts = [printable(self.title)], *tables, facts, map(printable, self.notes)
         return "\n\n".join(filter(None, map("\n".join, parts)))
 
     def _repr_html_(self) -> str:
@@ -80,5 +84,6 @@ class Summary:
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
         title = f"<p><strong>{escape(self.title)}</strong></p>"
         # The class keeps a notebook from reading dollar signs as mathematics.
-        body = f"{title}{html_table(self.table)}<dl>{facts}</dl>{notes}"
+        tables = "".join(map(html_table, filter(None, (self.table, self.multipliers))))
+        body = f"{title}{tables}<dl>{facts}</dl>{notes}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

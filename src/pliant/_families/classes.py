@@ -13,6 +13,7 @@ from pliant._families.response import Response
 from pliant._runtime.records import Array
 
 _LEAST_PROBABILITY = 1e-300  # keeps its logarithm finite
+_LEAST_STIFFNESS = 1e-6  # for a class that a fold lacks
 
 
 def _class_weights(sample: Sample, classes: int) -> Array:
@@ -24,6 +25,7 @@ class Classes(Family):
     name = "classes"
     link = LINKS["logit"]
     rounds = 1  # `working` does not depend on the last fit
+    has_priors = True
     ridge = 1.0  # a unit normal prior, which keeps coefficients finite when classes separate
 
     shares: tuple[float, ...]  # of the training rows' weight
@@ -59,7 +61,7 @@ class Classes(Family):
         """The standardised indicators of the classes, so that a rare class counts in full."""
         shares = np.array(self.shares)[:, None]
         indicators = (self.observed(y) - shares) / np.sqrt(shares * (1 - shares))
-        if len(shares) == 2:  # one mirrors the other
+        if self._are_two:
             indicators = indicators[1:]
         return Working(indicators, np.ones(y.shape[1]))
 
@@ -67,8 +69,35 @@ class Classes(Family):
         probabilities = self.link.mean(scores)[1:]
         return probabilities * (change - (probabilities * change).sum(axis=0))
 
-    def ridge_gradient(self, coef: Array) -> Array:
-        """Coefficients shrink towards their mean over all classes, so no class is special."""
-        if len(self.shares) == 2:
-            return self.ridge * coef
-        return self.ridge * (coef - coef.sum(axis=1, keepdims=True) / len(self.shares))
+    def departures(self, coef: Array) -> Array:
+        return self.shared_coefficients(coef)[:, -coef.shape[1] :]
+
+    def variance(self, y: Array, scores: Array) -> Array:
+        """It is known, and its estimate would vanish where classes separate."""
+        return self.shared_derivatives(y, scores).curvature[0]
+
+    @property
+    def _are_two(self) -> bool:
+        """Then one output mirrors the other, and is left out."""
+        return len(self.shares) == 2
+
+    @property
+    def stiffness(self) -> Array:
+        if self._are_two:
+            return np.ones(1)
+        variances = np.array(self.shares) * (1 - np.array(self.shares))
+        return np.maximum(variances / variances.mean(), _LEAST_STIFFNESS)
+
+    def shared_derivatives(self, y: Array, scores: Array) -> Derivatives:
+        if self._are_two:
+            return self.derivatives(y, scores)
+        probabilities = self.link.mean(scores)
+        curvature = (probabilities * (1 - probabilities)).sum(axis=0, keepdims=True) / len(scores)
+        return Derivatives(self.observed(y) - probabilities, curvature)
+
+    def shared_coefficients(self, coef: Array) -> Array:
+        """They count from their mean over all classes, so that no class is special."""
+        if self._are_two:
+            return coef
+        coef = np.insert(coef, 0, 0.0, axis=1)
+        return coef - coef.mean(axis=1, keepdims=True)

@@ -15,6 +15,10 @@ from pliant._runtime.records import Array
 # Where the curvature all but vanishes, as under a rare count, a working target would be huge.
 _LEAST_CURVATURE = np.exp(-5.0)
 
+SLIGHT_RIDGE = 1e-6  # as `Family.ridge`: just enough to keep a term finite where the loss is flat
+_TINY = 1e-30  # stands in for a weight of zero
+_LEAST_DEVIANCE = 1e-10  # less is mostly rounding
+
 
 class Derivatives(NamedTuple):
     """Of half the deviance, with respect to the scores. Both are (outputs, rows)."""
@@ -52,10 +56,10 @@ class Family(ABC):
     """False if one least-squares fit is the whole answer. Only then may there be many targets."""
     rounds: int = 4
     """Times that terms are chosen, each with the weights of the last fit. More change little."""
+    has_priors: bool = False
+    """Whether terms are chosen and shrunk by their priors, unless the settings rule that out."""
     ridge: ClassVar[float] = 0.0
-    """On the standardised terms, as a number of rows of unit curvature."""
-    adapts: ClassVar[bool] = False
-    """Whether the loss has a scale, which `adapted` takes from the residuals."""
+    """Where there are none: on the standardised terms, as a number of rows of unit curvature."""
 
     @property
     def deviance_power(self) -> float:
@@ -109,14 +113,53 @@ class Family(ABC):
         curvature = np.maximum(curvature, _LEAST_CURVATURE)
         return Working(scores + descent / curvature, curvature[0])
 
+    def step(self, y: Array, scores: Array) -> Working:
+        """The problem of how the scores should change. No row promises more than its deviance."""
+        descent, curvature = self.shared_derivatives(y, scores)
+        descent = descent / np.sqrt(self.stiffness)[:, None]
+        deviance = np.maximum(self.deviance(y, self.link.mean(scores))[0], _LEAST_DEVIANCE)
+        weight = np.maximum(curvature[0], (descent**2).sum(axis=0) / deviance) + _TINY
+        return Working(descent / weight, weight)
+
+    def variance(self, y: Array, scores: Array) -> Array:
+        """An estimate for each row's descent."""
+        return self.derivatives(y, scores).descent[0] ** 2
+
+    @property
+    def adapts(self) -> bool:
+        """Whether the loss has a scale, which `adapted` takes from the residuals."""
+        return False
+
     def adapted(self, residual_sizes: Profile) -> Self:
         return self
 
-    # With several scores to a row, the next two say how they bear on each other.
+    @property
+    def roughness(self) -> float:
+        """Of a corner that was rounded, in a row's deviance. With none, the loss is exact."""
+        return 0.0
+
+    def sharpened(self) -> Self:
+        return self
+
+    # With several scores to a row, the rest say how they bear on each other. A search needs one
+    # weight for each row, so it sees *outputs* whose curvatures differ only by their `stiffness`.
+
+    @property
+    def stiffness(self) -> Array:
+        return np.ones(1)
+
+    def shared_derivatives(self, y: Array, scores: Array) -> Derivatives:
+        """A descent for each output, and the curvature that they share."""
+        return self.derivatives(y, scores)
+
+    def shared_coefficients(self, coef: Array) -> Array:
+        """Of the outputs, given those of the scores."""
+        return coef
 
     def curvature_times(self, y: Array, scores: Array, change: Array) -> Array:
         """The full second derivative of each row, times a `change` of its scores."""
         return self.derivatives(y, scores).curvature * change
 
-    def ridge_gradient(self, coef: Array) -> Array:
-        return self.ridge * coef
+    def departures(self, coef: Array) -> Array:
+        """From what a ridge shrinks them towards."""
+        return coef

@@ -19,7 +19,6 @@ _GROSS = 3.0  # corners, or four standard deviations, which normal noise hardly 
 @dataclass(frozen=True)
 class Huber(Family):
     name = "huber"
-    adapts = True
     predicts_means = False
 
     corner: float = 1e100  # until residuals have been seen, this is least squares
@@ -38,6 +37,10 @@ class Huber(Family):
         # Under Huber's weights gross outliers still swell the RSS, and would hide real terms.
         weight = self.derivatives(y, scores).curvature[0]
         return Working(y, weight * np.minimum(1.0, _GROSS * weight))
+
+    @property
+    def adapts(self) -> bool:
+        return True
 
     def adapted(self, residual_sizes: Profile) -> Self:
         median = float(np.median(residual_sizes.ordered))

@@ -5,14 +5,19 @@ The rounding is that of a logarithmic barrier, whose path Newton's steps follow 
 """
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from pliant._data.domain import Profile
 from pliant._data.rows import Rows
 from pliant._data.sample import spread_of
-from pliant._families.family import Derivatives, Family, Setting
+from pliant._families.family import Derivatives, Family, Setting, Working
 from pliant._runtime.records import Array
+
+_FIRST_WIDTH = 0.1  # of the median residual: the corner then holds enough rows to choose terms by
+_SHARPENING, _SHARPENINGS = 0.1, 6  # by then no row's side of the corner is in doubt
+_LEAST_RESIDUAL = 1e-8  # of the target's spread, so that an exact fit still has a corner
 
 
 @dataclass(frozen=True)
@@ -21,9 +26,15 @@ class Quantile(Family):
     measure = "pinball loss"
     setting = Setting("quantile", 0.0, 1.0, 0.5)
     predicts_means = False
+    has_priors = True
 
     quantile: float = setting.default
-    width: float = 0.0  # of the rounded corner
+    width: float = 1.0  # of the rounded corner
+    sharpenings: int = 0  # so far
+
+    @property
+    def adapts(self) -> bool:
+        return not self.sharpenings
 
     @property
     def deviance_power(self) -> float:
@@ -53,3 +64,20 @@ class Quantile(Family):
     def scale_of(self, target: Profile, samples: Rows) -> tuple[float, float]:
         centre = target.ordered[int(self.quantile * len(target.ordered))]
         return centre, spread_of(target.ordered) or 1.0
+
+    def adapted(self, residual_sizes: Profile) -> Self:
+        """Where most rows fit exactly, as among counts, the mean residual stands in."""
+        size = max(residual_sizes.median, _FIRST_WIDTH * residual_sizes.ordered.mean())
+        return replace(self, width=_FIRST_WIDTH * max(size, _LEAST_RESIDUAL))
+
+    @property
+    def roughness(self) -> float:
+        is_sharp = self.sharpenings == _SHARPENINGS
+        return 0.0 if is_sharp else _FIRST_WIDTH * _SHARPENING**self.sharpenings
+
+    def sharpened(self) -> Self:
+        return replace(self, width=self.width * _SHARPENING, sharpenings=self.sharpenings + 1)
+
+    def working(self, y: Array, scores: Array) -> Working:
+        change, weight = self.step(y, scores)
+        return Working(scores + change, weight)

@@ -28,6 +28,7 @@ class Tweedie(Family):
 
     power: float = _POWER.default
     rounds: int = Family.rounds
+    has_priors: bool = True
 
     @property
     def deviance_power(self) -> float:

@@ -16,8 +16,10 @@ from pliant._formula.jumps import is_borne_out, likely_jump
 from pliant._formula.scales import inputs_to_log, skewed_inputs, suggests_log, with_logs
 from pliant._holdout.cross_fit import Learner
 from pliant._holdout.ways import Way
+from pliant._mars.choosing import Recipe
+from pliant._mars.constraints import constrained
 from pliant._mars.finishing import drafted, finish, with_log_shift
-from pliant._mars.fitting import Draft, Recipe, lay_out, make_draft
+from pliant._mars.fitting import Draft, lay_out, make_draft
 from pliant._mars.layout import Layout
 from pliant._mars.selection import MarsFit
 from pliant._runtime.records import Array
@@ -27,7 +29,7 @@ LinkChoice = Literal["auto", "identity", "log"]
 _MAX_REVISIONS = 4  # each squares the weight of rows that should have none
 _MAX_JUMPS = 8  # each costs a fit
 # Against a variance that follows the mean, a second choice of terms gains most of what four would.
-QUASI_POISSON = Poisson(rounds=2)
+QUASI_POISSON = Poisson(rounds=2, has_priors=False)
 
 
 @dataclass(frozen=True)
@@ -86,9 +88,10 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
         if draft.recipe.growth.classic or contest.is_exact(draft):
             return Study(samples, self.level_counts, draft)
         ways = find_ways(samples, draft, self.leads)
-        if (
-            draft.recipe.smooth or draft.family.link.references
-        ):  # offsets have corners, and no classes
+        steered = draft.recipe.growth.steered  # offsets would take such an input's place
+        ways = tuple(replace(w, is_shared=False) if w.input in steered else w for w in ways)
+        # Offsets are new terms, which have corners and know no classes.
+        if draft.recipe.given or draft.recipe.smooth or draft.family.link.references:
             return Study(samples, self.level_counts, draft, ways)
         units = [None] if isinstance(training, Sample) and training.units is not None else []
         separation = Separation.of(samples, draft, self.level_counts, (*ways, *units))
@@ -102,14 +105,16 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
             return with_log_shift(make_draft(samples, layout, recipe), samples)
         draft = self._first_draft(samples, recipe, layout)
         draft = self._on_best_scale(samples, self._with_smooth_cycles(samples, draft))
-        return self._with_jumps(samples, draft)
+        return self._easy_to_constrain(samples, self._with_jumps(samples, draft))
 
     def _first_recipe(self, samples: Rows) -> tuple[Recipe, Layout]:
         recipe = self.recipe
         layout = lay_out(samples, self.level_counts, recipe)
         plan = layout.plan
         if not recipe.growth.classic:
-            plan = replace(plan, features=with_codes(plan.features, layout.traits))
+            plan = replace(
+                plan, features=with_codes(plan.features, layout.traits, recipe.growth.steered)
+            )
         if self.link == "log" and recipe.family.link.name != "log":
             if layout.target_range.min() > 0:
                 plan = replace(plan, log_target=True)
@@ -224,4 +229,19 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
             if not is_borne_out(jump, stepped) or contest.errs_more(stepped, draft):
                 break
             draft = stepped
+        return draft
+
+    def _easy_to_constrain(self, samples: Rows, draft: Draft) -> Draft:
+        """Interactions may be costly to make monotone, in corners where there are no rows."""
+        growth = draft.recipe.growth
+        if not growth.monotone or not draft.model.terms.parent.any():
+            return draft
+        if not (within := constrained(draft, draft.design, draft.coef)):
+            return draft
+        growth = replace(growth, solitary=(*growth.solitary, *dict(growth.monotone)))
+        alone = make_draft(samples, draft.layout, replace(draft.recipe, growth=growth))
+        alone_within = constrained(alone, alone.design, alone.coef)
+        rise = alone_within.rise if alone_within else 0.0
+        if alone.choice.error + rise < draft.choice.error + within.rise:
+            return with_log_shift(alone, samples)
         return draft

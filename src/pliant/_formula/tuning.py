@@ -94,6 +94,8 @@ class Tuner:
             "degree": degrees,
             "terms": _sizes(min(largest, max_kept or largest)),
         }
+        if self.asked.growth.knots:  # the lasso would take them out
+            choices["alpha"] = [0.0]
         if self.settled:
             choices |= {"alpha": [0.0], "terms": [len(self.settled.choice.kept)]}
         if self.alpha is not None:

@@ -30,7 +30,7 @@ def _error_sums(sample: Sample, variants: Variants, family: Family, layout: Layo
     """The deviance and the absolute error of each variant, and the weight of the rows."""
     weight = layout.plan.weights_of(sample)
     y, means = layout.scaled_target(sample.y), layout.scaled_target(variants.predict(sample.x))
-    errors = family.deviance(y, means), np.abs(family.observed(y) - means)
+    errors = family.loss(y, means), np.abs(family.observed(y) - means)
     return [*((error * weight).sum(axis=2).mean(axis=1) for error in errors), weight.sum()]
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._holdout.splits import by_fold, deal, tested_rows
+from pliant._mars.choosing import Recipe
 from pliant._mars.finishing import MarsLearner
-from pliant._mars.fitting import Recipe
 from pliant._mars.growth import Growth
 from pliant._mars.model import MarsModel
 from pliant._runtime.limits import MAX_MAGNITUDE

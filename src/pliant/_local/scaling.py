@@ -17,8 +17,8 @@ from pliant._local.adam import Adam
 from pliant._local.candidate_axes import candidate_axes
 from pliant._local.embedding import NO_AXIS, Axis, Embedding
 from pliant._local.scale_objective import LeaveOneOutError, Parameters, can_bend
+from pliant._mars.choosing import Recipe
 from pliant._mars.finishing import MarsLearner
-from pliant._mars.fitting import Recipe
 from pliant._mars.growth import Growth
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array

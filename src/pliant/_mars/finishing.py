@@ -8,7 +8,9 @@ from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample
 from pliant._families.family import Family
 from pliant._holdout.cross_fit import Learner
-from pliant._mars.fitting import Draft, Recipe, lay_out, make_draft
+from pliant._mars.choosing import Recipe
+from pliant._mars.constraints import constrained, monotone_everywhere
+from pliant._mars.fitting import Draft, lay_out, make_draft
 from pliant._mars.layout import Layout, make_block
 from pliant._mars.least_squares import improve
 from pliant._mars.model import MarsModel
@@ -16,6 +18,7 @@ from pliant._mars.plan import Plan, apply_plan
 from pliant._mars.reach import with_reach
 from pliant._mars.selection import Alteration, MarsFit
 from pliant._mars.shrinking import Estimate, mix_in_lines, spread_by_feature
+from pliant._mars.support import supported
 from pliant._runtime.limits import MAX_TERMS
 from pliant._runtime.records import Array
 
@@ -101,11 +104,38 @@ def _with_full_weights(draft: Draft, samples: Rows) -> Draft:
 
 
 def _shrunk(draft: Draft, error: float) -> Estimate | None:
-    recipe = draft.recipe
-    if recipe.growth.classic or recipe.family.reweighted or draft.layout.plan.weight_power != 1:
+    recipe, fixed = draft.recipe, draft.choice.selection.basis.fixed
+    is_plain = not recipe.family.reweighted and draft.layout.plan.weight_power == 1
+    if recipe.growth.classic or recipe.given or not recipe.shrinks or not is_plain:
         return None
     most = min(recipe.growth.max_terms or MAX_TERMS, recipe.max_kept or MAX_TERMS)
-    return mix_in_lines(Estimate(draft.design, draft.coef, error), draft.blocks, draft.layout, most)
+    formula = Estimate(draft.design, draft.coef, error)
+    return mix_in_lines(formula, draft.blocks, draft.layout, fixed, most)
+
+
+def _term_sums(sample: Sample, model: MarsModel) -> Array:
+    return model.term_sums(sample.x, sample.weight)
+
+
+def term_means(model: MarsModel, samples: Rows) -> Array:
+    sums = samples.total(_term_sums, model)
+    return sums / sums[0]
+
+
+def _model_of(estimate: Estimate, samples: Rows, draft: Draft) -> MarsModel:
+    layout, recipe = draft.layout, draft.recipe
+    model = layout.model(*estimate.design, estimate.coef)
+    if recipe.growth.monotone:
+        model = model.trimmed(draft.choice.selection.basis.fixed)
+    if layout.plan.log_target:
+        model = model.shifted(_missing_shift(model, samples, draft))
+    if recipe.bounded and not recipe.growth.classic:
+        model = with_reach(model, layout, draft.unexplained)
+    if recipe.bounded and recipe.shrinks and draft.has_priors and draft.family.link.name == "log":
+        model = replace(model, response=supported(model.response, draft, estimate))
+    if recipe.growth.monotone:
+        model = monotone_everywhere(model, layout, recipe.growth)
+    return model.with_plain_lines()
 
 
 def finish(draft: Draft, samples: Rows, error: float | None = None) -> MarsFit:
@@ -113,22 +143,26 @@ def finish(draft: Draft, samples: Rows, error: float | None = None) -> MarsFit:
     if draft.layout.plan.weight_power != 1:
         draft = _with_full_weights(draft, samples)
     layout, choice, recipe, plan = draft.layout, draft.choice, draft.recipe, draft.layout.plan
-    shrunk = _shrunk(draft, choice.error if error is None else error)
-    model = layout.model(*shrunk.design, shrunk.coef) if shrunk else draft.model
-    if plan.log_target:
-        model = model.shifted(_missing_shift(model, samples, draft))
-    if recipe.bounded and not recipe.growth.classic:
-        model = with_reach(model, layout, draft.unexplained)
-    model = model.with_plain_lines()
+    plain = Estimate(draft.design, draft.coef, choice.error if error is None else error)
+    estimate, rss = _shrunk(draft, plain.error) or plain, choice.rss
+    if within := constrained(draft, estimate.design, estimate.coef):
+        estimate, rss = estimate._replace(coef=within.coef), rss + within.rise
+    model = _model_of(estimate, samples, draft)
 
-    fit = choice.selection.report(model, choice.kept, choice.coef, choice.rss)
-    if shrunk:
-        spreads = spread_by_feature(shrunk, draft.blocks, len(plan.features))
+    fit = choice.selection.report(model, choice.kept, choice.coef, rss)
+    if estimate is not plain:
+        spreads = spread_by_feature(estimate, draft.blocks, len(plan.features))
         shares = np.bincount(plan.features.origins, spreads) / (spreads.sum() or 1.0)
-        fit = replace(fit, importances=shares, line_share=shrunk.line_share)
-    if shrunk or plan.changes_rows or recipe.family.reweighted:
+        fit = replace(fit, importances=shares, line_share=estimate.line_share)
+    if estimate is not plain or plan.changes_rows or recipe.family.reweighted:
         fit = replace(fit, r2=r_squared(model, samples, draft))
-    return replace(fit, alterations=_alterations(model, samples, layout))
+    return replace(
+        fit,
+        alterations=_alterations(model, samples, layout),
+        means=term_means(model, samples),
+        family=draft.family.name,
+        is_refit=bool(recipe.given),
+    )
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 docs/development.md derives the updates.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
 from pliant._data.rows import Rows
@@ -13,21 +16,37 @@ from pliant._mars.copies import distinct_inputs
 from pliant._mars.grid import Block
 from pliant._mars.growth import Growth, Rules
 from pliant._mars.layout import Layout
+from pliant._mars.least_squares import Design
 from pliant._mars.parents import Pair, Parents
 from pliant._mars.refine import Knot, Spacing, refine
 from pliant._mars.sums import MASS, UNDER, NodeSums, sum_nodes
 from pliant._mars.terms import FactorKind
-from pliant._runtime import progress
+from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
 
 # Steps in a row that must gain too little before the pass stops. A weak term may yet be the
 # parent of a strong one.
 _PATIENCE = 8
+_TAKEN_TOGETHER = 6  # given nodes in one visit: few visits, and sums that stay small
 
 
-def grow(blocks: Rows, layout: Layout, growth: Growth) -> Basis:
+class Start(NamedTuple):
+    """Terms that a pass begins with. Their nodes keep their numbers."""
+
+    design: Design
+    parents: Array  # some of its nodes, that may be built on with their ancestors and mirrors
+
+
+def grow(
+    blocks: Rows,
+    layout: Layout,
+    growth: Growth,
+    start: Start | None = None,
+    noise: float | None = None,
+) -> Basis:
+    """The variance of the `noise`, if it is not given, is that of the residuals."""
     with progress.stage("Growing terms") as advance:
-        forward = _ForwardPass(blocks, layout, growth)
+        forward = _ForwardPass(blocks, layout, growth, start, noise)
         while not (reason := forward.reason_to_stop() or forward.step()):
             advance()
     tree, fit = forward.tree, forward.fit
@@ -49,12 +68,22 @@ def _squares(block: Block) -> Array:
     return (block.y**2 * block.weight).sum(axis=1)
 
 
+def _batches(nodes: Array | list[int]) -> list[list[int]]:
+    return [
+        list(map(int, nodes[run]))
+        for run in threads.slices(len(nodes), _TAKEN_TOGETHER)
+        if len(nodes)
+    ]
+
+
 class _ForwardPass:
-    def __init__(self, blocks: Rows, layout: Layout, growth: Growth) -> None:
+    def __init__(
+        self, blocks: Rows, layout: Layout, growth: Growth, start: Start | None, noise: float | None
+    ) -> None:
         self.blocks, self.layout = blocks, layout
         max_terms = min(growth.terms_for(blocks.count), blocks.count)
-        self.tree = GrowingTree(max_terms)
-        self.fit = GrowingFit(max_terms, blocks.count, blocks.total(_squares))
+        self.tree = GrowingTree(max_terms, start.design.terms.with_mirrors() if start else None)
+        self.fit = GrowingFit(max_terms, blocks.count, blocks.total(_squares), noise)
         (constant,) = self._visit(range(1), None)
         distinct = distinct_inputs(blocks, layout.grid, constant.by_slot)
         self.rules = Rules(growth, layout.grid, distinct, blocks.count)
@@ -64,6 +93,23 @@ class _ForwardPass:
         self.random = np.random.default_rng(growth.seed) if growth.choice < 1 else None
         self.unused = np.ones(len(distinct), dtype=bool)
         self.idle_steps = 0
+        if start:
+            self._take_in(start)
+
+    def _take_in(self, start: Start) -> None:
+        """Bring in the nodes that the tree began with."""
+        terms, parents, fit = self.tree.terms, self.parents, self.fit
+        constant = np.zeros(1, dtype=np.int64)
+        for nodes in _batches(start.design.nodes[1:]):
+            for node, sums in zip(nodes, self._visit(nodes, constant), strict=True):
+                self.unused[terms.input[terms.lineage(node)]] = False
+                if fit.size < fit.max_terms and fit.add(node, sums.products):
+                    parents.absorb(sums.by_slot, constant)
+        inputs = {node: terms.input[terms.lineage(node)] for node in terms.relatives(start.parents)}
+        for nodes in _batches([node for node in inputs if self._may_be_parent(inputs[node])]):
+            for node, sums in zip(nodes, self._visit(nodes, None), strict=True):
+                if parents.has_room:
+                    parents.open(node, inputs[node], sums)
 
     def reason_to_stop(self) -> str | None:
         fit, max_terms = self.fit, self.rules.growth.terms_for(self.fit.rows)
@@ -193,7 +239,7 @@ class _ForwardPass:
             and self.fit.size + 1 < self.fit.max_terms
         )
 
-    def _visit(self, nodes: range, partners: Array | None) -> list[NodeSums]:
+    def _visit(self, nodes: Sequence[int], partners: Array | None) -> list[NodeSums]:
         """Sum over the rows for new nodes. Those that will be parents need all `partners`."""
         as_parents = partners is None
         if partners is None:

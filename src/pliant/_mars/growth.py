@@ -8,6 +8,7 @@ import numpy as np
 from pliant._data.cycles import is_seasonal
 from pliant._data.features import Features
 from pliant._mars.grid import Grid
+from pliant._runtime.limits import MAX_TERMS
 from pliant._runtime.records import Array
 
 SPAN_ALPHA = 0.05  # Friedman's: the chance that a run of noise attracts a knot
@@ -35,6 +36,8 @@ class Growth:
     linear_trends: tuple[int, ...] = ()
     solitary_trends: tuple[int, ...] = ()
     apart: tuple[tuple[int, int], ...] = ()  # pairs that do not interact
+    monotone: tuple[tuple[int, int], ...] = ()  # inputs that move the score one way, 1 or -1
+    knots: tuple[tuple[int, float], ...] = ()  # the user's, by input and in ascending order
     choice: float = 1.0  # the random share of (parent, input) pairs that each step may use
     seed: int = 0
     refine: bool = True
@@ -44,6 +47,11 @@ class Growth:
     def by_evidence(self) -> bool:
         """Whether each term pays for the noise where it lies."""
         return not self.classic and self.penalty is None
+
+    @property
+    def steered(self) -> tuple[int, ...]:
+        """The inputs whose effect the user has a say in, and which must be read as they are."""
+        return tuple(sorted({index for index, _ in (*self.monotone, *self.knots)}))
 
     def on(self, features: Features) -> "Growth":
         """With what it says of inputs applied to their features. Waves get no knots."""
@@ -56,15 +64,17 @@ class Growth:
         # A trend in one season of one year is a fluke, which would then recur every year.
         seasons = [(j, f.input) for j, f in enumerate(features) if is_seasonal(f) and j != f.input]
         apart = (*seasons, *(pair[::-1] for pair in seasons))
+        signs = dict(self.monotone)
         return replace(
             self,
             linear=(*linear, *self.linear_trends),
             solitary=(*solitary, *self.solitary_trends),
             apart=apart,
+            monotone=tuple((j, signs[f.input]) for j, f in enumerate(features) if f.input in signs),
         )
 
     def terms_for(self, rows: int) -> int:
-        return self.max_terms or default_terms(rows)
+        return self.max_terms or min(default_terms(rows) + 2 * len(self.knots), MAX_TERMS)
 
 
 class Rules:

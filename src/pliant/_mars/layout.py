@@ -46,6 +46,17 @@ class Layout:
     target_range: Array  # (2, targets, 1), in the user's units
     response: Response
 
+    @property
+    def level_counts(self) -> Array:
+        """Per feature."""
+        return (np.diff(self.grid.start) - 1) * self.grid.is_text
+
+    @property
+    def ends(self) -> Array:
+        """(features, 2): the least and the greatest value of each numeric one, as confined."""
+        slots = np.column_stack([self.grid.start[:-1] + 1, self.grid.start[1:] - 1])
+        return self.grid.knots[slots] / self.input_unit[:, None]
+
     def scaled_target(self, y: Array) -> Array:
         return (y - self.target_centre[:, None]) / self.target_unit[:, None]
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pliant._data.rows import Rows
+from pliant._mars.candidates import INDEPENDENT
 from pliant._mars.evaluation import BATCH, combine, correlate, evaluate, values_of
 from pliant._mars.grid import Block
 from pliant._mars.terms import Terms
@@ -38,6 +39,26 @@ class Design(NamedTuple):
         targetless = block._replace(y=np.empty((0, len(weight))), weight=weight)
         no_coef = np.empty((len(self.nodes), 0))
         return _symmetric(_normal_sums(targetless, self.terms, self.nodes, no_coef)[0])
+
+    def joined(self, later: "Design") -> "Design":
+        """With the terms of `later` after its own, but for the constant."""
+        count, added = len(self.terms.parent) - 1, later.terms.take(slice(1, None))
+        added = added._replace(
+            parent=added.parent + count * (added.parent > 0),
+            subset=added.subset + len(self.terms.members),
+        )
+        terms = Terms._make(map(np.concatenate, zip(self.terms, added, strict=True)))
+        return Design(terms, np.append(self.nodes, count + later.nodes[1:]))
+
+
+def plain_gram(block: Block, design: Design) -> Array:
+    return design.gram(block.weight, block)
+
+
+def normal_sums(block: Block, design: Design) -> list[Array]:
+    """Bᵀ W B, Bᵀ W y and yᵀ W y"""
+    moments = design.transposed_times(block.y * block.weight, block)
+    return [plain_gram(block, design), moments, (block.y**2 * block.weight).sum()]
 
 
 @kernel
@@ -102,3 +123,13 @@ def solve_gram(gram: Array, moments: Array) -> Array:
     length[length == 0] = 1.0
     scaled = gram / length / length.T + _JITTER * np.eye(len(gram))
     return np.linalg.solve(scaled, moments / length) / length
+
+
+def independent_terms(gram: Array, order: Array) -> Array:
+    """Those of the terms in `order` that the ones before them do not span, sorted."""
+    left, kept = gram.copy(), []
+    for term in order:
+        if left[term, term] > INDEPENDENT * gram[term, term]:
+            left -= np.outer(left[term], left[term] / left[term, term])
+            kept.append(term)
+    return np.sort(kept)

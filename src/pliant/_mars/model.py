@@ -9,7 +9,7 @@ import numpy as np
 from pliant._data.domain import Domain
 from pliant._data.features import Features
 from pliant._families.response import Response
-from pliant._mars.evaluation import combine, differentiate, values_of
+from pliant._mars.evaluation import combine, correlate, differentiate, values_of
 from pliant._mars.terms import HINGES, SLOPED, FactorKind, Terms
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_TERMS
@@ -47,14 +47,19 @@ class MarsModel(Caching):
         """The terms, reading only the features that they use."""
         return self.terms._replace(input=np.searchsorted(self.read, self.terms.input))
 
+    @property
+    def _chunk_rows(self) -> int:
+        cells_per_row = 1 + len(self.read) + len(self.kept) // _TERMS_PER_INPUT
+        return max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // cells_per_row)
+
+    def _confined(self, x: Array) -> Array:
+        return self.domain.confined(self.features.values(x, self.read), self.read)
+
     def _by_chunks(self, function: Callable[[Array], Array], x: Array) -> Array:
         def chunk(rows: slice) -> Array:
-            return function(
-                self.domain.confined(self.features.values(x[:, rows], self.read), self.read)
-            )
+            return function(self._confined(x[:, rows]))
 
-        cells_per_row = 1 + len(self.read) + len(self.kept) // _TERMS_PER_INPUT
-        size = max(_LEAST_CHUNK_ROWS, _CHUNK_CELLS // cells_per_row)
+        size = self._chunk_rows
         if x.shape[1] <= size:
             return chunk(slice(None))
         return np.concatenate(threads.run_each(chunk, threads.slices(x.shape[1], size)), axis=-1)
@@ -62,6 +67,13 @@ class MarsModel(Caching):
     def term_values(self, x: Array) -> Array:
         """(terms, rows)"""
         return self._by_chunks(lambda confined: values_of(self._compact, self.kept, confined), x)
+
+    def term_sums(self, x: Array, weight: Array) -> Array:
+        sums = np.zeros(len(self.kept))
+        for rows in threads.slices(len(weight), self._chunk_rows):
+            weights = np.array(weight[None, rows])
+            sums += correlate(self._compact, self.kept, weights, self._confined(x[:, rows]))[:, 0]
+        return sums
 
     def _combine(self, coef: Array, x: Array) -> Array:
         return self._by_chunks(
@@ -105,16 +117,20 @@ class MarsModel(Caching):
         )
         return np.exp(knots) - feature.parameter if feature.kind == "log" else knots
 
-    def contributions(self, x: Array) -> dict[tuple[int, ...], Array]:
-        """`scores`, split by the set of inputs that the terms use."""
+    def contributions(self, x: Array, means: Array | None = None) -> dict[tuple[int, ...], Array]:
+        """`scores`, split by the set of inputs that the terms use. Terms count from `means`."""
         of_terms = [self.inputs_of(term) for term in range(len(self.kept))]
         groups = sorted(set(of_terms), key=lambda inputs: (len(inputs), inputs))
         belongs = np.array([[inputs == group for inputs in of_terms] for group in groups])
-        return dict(zip(groups, self.scores_under(belongs[:, :, None] * self.coef, x), strict=True))
+        coefs = belongs[:, :, None] * self.coef
+        if means is not None:
+            coefs[1:, 0] = -means @ coefs[1:]
+            coefs[0, 0] = means @ self.coef
+        return dict(zip(groups, self.scores_under(coefs, x), strict=True))
 
-    def trimmed(self) -> "MarsModel":
-        """Without the terms whose coefficients are zero."""
-        wanted = nonzero_terms(self.coef)
+    def trimmed(self, fixed: int = 1) -> "MarsModel":
+        """Without the terms whose coefficients are zero, after the first `fixed`."""
+        wanted = nonzero_terms(self.coef, fixed)
         terms, kept = self.terms.trimmed(self.kept[wanted])
         return replace(self, terms=terms, kept=kept, coef=self.coef[wanted])
 
@@ -162,6 +178,6 @@ class MarsModel(Caching):
         return float(max(products.max(), coefficients.max(), in_terms.max()))
 
 
-def nonzero_terms(coef: Array) -> Array:
-    """The constant, and the terms that some output uses."""
-    return np.append(0, 1 + np.flatnonzero(coef[1:].any(axis=1)))
+def nonzero_terms(coef: Array, fixed: int = 1) -> Array:
+    """The first `fixed` terms, and those that some output uses."""
+    return np.flatnonzero(coef.any(axis=1) | (np.arange(len(coef)) < fixed))

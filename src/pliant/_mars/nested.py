@@ -9,12 +9,13 @@ from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample
 from pliant._families.family import Family
 from pliant._holdout.cross_fit import Learner
+from pliant._mars.choosing import Choice, Recipe, choose
 from pliant._mars.criteria import first_minimum, gcv
-from pliant._mars.fitting import Choice, Draft, Recipe, choose, choose_by_loss, lay_out
+from pliant._mars.fitting import Draft, choose_by_loss, lay_out
 from pliant._mars.lasso import Standardised
 from pliant._mars.layout import Layout, make_block
 from pliant._mars.model import MarsModel, nonzero_terms
-from pliant._mars.reweighting import ROUGH, Objective, minimise
+from pliant._mars.reweighting import minimise
 from pliant._mars.selection import Selection
 from pliant._runtime.records import Array
 
@@ -43,18 +44,19 @@ class NestedModels:
     family: Family  # as adapted
     near_fit: list[Standardised] | None = None
     """For a reweighted family: the quadratic that matches its loss near the plain MARS fit."""
+    ridge: Array | None = None  # as in `Choice`
 
     @classmethod
     def grow(cls, blocks: Rows, layout: Layout, recipe: Recipe) -> "NestedModels":
         if not recipe.family.reweighted:
             return cls(recipe, choose(blocks, layout, recipe).selection, recipe.family)
-        choice, kept_coef, family = choose_by_loss(blocks, layout, recipe, ROUGH)
+        choice, kept_coef, family = choose_by_loss(blocks, layout, recipe)
         selection = choice.selection
-        objective = Objective.of(blocks, family, selection.design(np.arange(selection.basis.size)))
+        objective = choice.objective(blocks, family, recipe, np.arange(selection.basis.size))
         coef = np.zeros_like(objective.constant)
         coef[choice.kept] = kept_coef
         near_fit = objective.near(coef).as_regressions(objective.null_deviance())
-        return cls(recipe, selection, family, near_fit)
+        return cls(recipe, selection, family, near_fit, choice.ridge)
 
     @property
     def size(self) -> int:
@@ -65,7 +67,7 @@ class NestedModels:
         return Standardised.of_basis(self.selection.basis)
 
     def kept(self, size: int) -> Array:
-        return self.selection.path.kept(size)
+        return self.selection.path.kept(max(size, self.selection.basis.fixed))
 
     def kept_by_gcv(self, penalty: float) -> Array:
         path, sizes = self.selection.path, np.arange(1, self.size + 1)
@@ -90,19 +92,22 @@ class NestedModels:
         size, rss = len(nonzero_terms(coef)), self.selection.rss(coef)
         return float(self.selection.score(np.array([size]), np.array([rss]))[0])
 
+    def _choice(self, kept: Array, alpha: float) -> Choice:
+        selection, working = self.selection, self._working.coefficients(kept, alpha)
+        design, rss = selection.design(kept), selection.rss(working)
+        return Choice(selection, kept, design, working[kept], rss, self.ridge)
+
     def draft(self, kept: Array, alpha: float, samples: Rows) -> Draft:
         """One of the models, fitted in full to `samples`, the rows that these were grown on."""
         selection, family = self.selection, self.family
         blocks = samples.derive(make_block, selection.layout)
         coef = self.coefficients(kept, alpha)[kept]
         if family.reweighted:
-            objective = Objective.of(blocks, family, selection.design(kept))
+            objective = self._choice(kept, alpha).objective(blocks, family, self.recipe)
             coef, objective = minimise(objective, coef, alpha=alpha)
             family = objective.family
-        kept, coef = kept[nonzero_terms(coef)], coef[nonzero_terms(coef)]
-        working = self._working.coefficients(kept, alpha)
-        design, rss = selection.design(kept), selection.rss(working)
-        choice = Choice(selection, kept, design, working[kept], rss)
+        wanted = nonzero_terms(coef, selection.basis.fixed)
+        choice, coef = self._choice(kept[wanted], alpha), coef[wanted]
         return Draft(self.recipe, selection.layout, blocks, choice, coef, family)
 
 

@@ -42,7 +42,7 @@ def _candidates(lines: list[Line], growth: Growth) -> list[Product]:
             if len({lines[i].column for i in product}) == degree:
                 products.append(product)
     for i, line in enumerate(lines):
-        if line.kind == FactorKind.LINE and line.column not in growth.linear:
+        if line.kind == FactorKind.LINE and line.column not in (*growth.linear, *growth.steered):
             products += [(i,) * power for power in range(2, highest_power + 1)]
     return sorted(products, key=len)
 

@@ -61,9 +61,7 @@ def with_reach(model: MarsModel, layout: Layout, unexplained: float) -> MarsMode
     if not len(places):
         return model
     numeric = used[places]
-    end_slots = np.column_stack([grid.start[numeric] + 1, grid.start[numeric + 1] - 1])
-    ends = grid.knots[end_slots] / layout.input_unit[numeric, None]
-    rows = _made_up_rows(layout, used)
+    ends, rows = layout.ends[numeric], _made_up_rows(layout, used)
     walks = _walks_inwards(rows, places, ends)
     scores = model.scores_at(np.concatenate([rows, walks.reshape(len(used), -1)], axis=1))
     along = scores[:, _CORNER_ROWS:].reshape(len(scores), *walks.shape[1:])

@@ -13,7 +13,8 @@ from pliant._data.sample import Sample
 from pliant._families.family import Family
 from pliant._mars.grid import Block
 from pliant._mars.lasso import Standardised
-from pliant._mars.least_squares import Design, solve_gram
+from pliant._mars.least_squares import Design, plain_gram, solve_gram
+from pliant._mars.monotone import Cone
 from pliant._runtime.records import Array
 
 # The loop stops when a step would gain less than this share of one row's deviance. Coefficients
@@ -46,10 +47,6 @@ def _curvature_times(
     return design.transposed_times(products * block.weight, block)
 
 
-def _plain_gram(block: Block, design: Design) -> Array:
-    return design.gram(block.weight, block)
-
-
 def _residual_sizes(block: Block, family: Family, design: Design, coef: Array) -> Sample:
     sizes = np.abs(block.y - family.link.mean(design.times(coef, block)))
     return Sample(block.x[:0], sizes, block.weight)
@@ -76,20 +73,25 @@ class Quadratic(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
-    """Half the deviance of some terms, with the family's ridge."""
+    """Half the deviance of some terms, with a ridge."""
 
     blocks: Rows
     family: Family
     design: Design
-    variances: Array  # (terms, 1), times the mean weight: what standardises the ridge
+    ridge: Array  # (terms,)
+    cone: Cone | None = None  # that the coefficients of a single score must stay within
 
     @classmethod
-    def of(cls, blocks: Rows, family: Family, design: Design) -> "Objective":
-        variances = np.zeros(len(design.nodes))
-        if family.ridge:
-            gram = blocks.total(_plain_gram, design)
+    def of(
+        cls, blocks: Rows, family: Family, design: Design, strength: float | None = None
+    ) -> "Objective":
+        """With the same ridge on every standardised term: by default, the family's."""
+        strength = family.ridge if strength is None else strength
+        variances = np.zeros(len(design.nodes))  # times the mean weight
+        if strength:
+            gram = blocks.total(plain_gram, design)
             variances[1:] = (gram.diagonal() - gram[0] ** 2 / gram[0, 0])[1:] / blocks.count
-        return cls(blocks, family, design, variances[:, None])
+        return cls(blocks, family, design, strength * variances)
 
     @property
     def constant(self) -> Array:
@@ -98,7 +100,7 @@ class Objective:
         return np.vstack([scores, np.zeros((len(self.design.nodes) - 1, len(scores)))])
 
     def _ridge_gradient(self, coef: Array) -> Array:
-        return self.variances * self.family.ridge_gradient(coef)
+        return self.ridge[:, None] * self.family.departures(coef)
 
     def value(self, coef: Array) -> float:
         deviance = self.blocks.total(_deviance, self.family, self.design, coef)
@@ -116,12 +118,13 @@ class Objective:
 
     def near(self, coef: Array) -> Quadratic:
         descent, grams = self.blocks.total(_newton_sums, self.family, self.design, coef)
-        ridge = np.diag(self.family.ridge * self.variances[:, 0])
-        return Quadratic(coef, descent - self._ridge_gradient(coef), grams + ridge)
+        return Quadratic(coef, descent - self._ridge_gradient(coef), grams + np.diag(self.ridge))
 
     def newton_step(self, quadratic: Quadratic) -> Array:
         """Several scores bear on each other. Conjugate gradients spare us their joint Hessian."""
         coef, descent, _ = quadratic
+        if self.cone:
+            return self.cone.nearest(coef + quadratic.solve(descent), quadratic.grams[0]) - coef
         if coef.shape[1] == 1:
             return quadratic.solve(descent)
         from scipy.sparse.linalg import LinearOperator, cg  # slow to import
@@ -160,6 +163,15 @@ def minimise(
     objective: Objective, guess: Array, tolerance: float = EXACT, alpha: float = 0.0
 ) -> tuple[Array, Objective]:
     """The best coefficients, under a lasso of strength `alpha`; and the objective as adapted."""
+    while tolerance == EXACT and objective.family.roughness:
+        guess, objective = _descend(objective, guess, objective.family.roughness, alpha)
+        objective = replace(objective, family=objective.family.sharpened())
+    return _descend(objective, guess, tolerance, alpha)
+
+
+def _descend(
+    objective: Objective, guess: Array, tolerance: float, alpha: float
+) -> tuple[Array, Objective]:
     coef = objective.constant
     if guess.shape == coef.shape and objective.value(guess) < objective.value(coef):
         coef = guess

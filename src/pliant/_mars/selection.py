@@ -42,6 +42,9 @@ class MarsFit:
     alterations: tuple[Alteration, ...] = ()
     ways: tuple[Way, ...] = ()
     offset_terms: int = 0  # the last ones, which hold what rows of one time or group share
+    means: Array | None = None  # of the terms. A file of version 1 has none
+    family: str = ""  # the name of that which was fitted, which may be a stand-in for the loss
+    is_refit: bool = False  # whether its terms were given
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
@@ -54,6 +57,8 @@ class MarsFit:
             all(0 <= change.input < len(level_counts) for change in self.alterations), "statistics"
         )
         require_arrays("statistics", np.float64, (self.grown,), self.path)
+        if self.means is not None:
+            require_numbers("statistics", self.model.kept.shape, self.means)
 
 
 class Selection:
@@ -63,9 +68,9 @@ class Selection:
         self, basis: Basis, layout: Layout, criterion: str = "gcv", noise: Array | None = None
     ) -> None:
         self.basis, self.layout, self.criterion = basis, layout, criterion
-        self.path, self.scores = self._pruned(noise, 1)
+        self.path, self.scores = self._pruned(noise, basis.fixed)
         stop = best_stop(basis, noise) if basis.by_evidence and criterion == "gcv" else 1
-        if 1 < stop < basis.size:
+        if basis.fixed < stop < basis.size:
             # Late, idle terms can stand in for a true one, which is then the first to be dropped.
             path, scores = self._pruned(noise, stop)
             another_knot = np.exp(2 * basis.penalty / basis.rows)  # what standing in costs
@@ -98,7 +103,8 @@ class Selection:
         return criterion_values(self.criterion, self.basis, self.path, sizes, rss)
 
     def best_terms(self, max_kept: int | None = None) -> Array:
-        return self.path.kept(first_minimum(self.scores[:max_kept]) + 1)
+        fixed = self.basis.fixed
+        return self.path.kept(fixed + first_minimum(self.scores[fixed - 1 : max_kept]))
 
     def design(self, kept: Array) -> Design:
         return Design(*self.basis.terms.trimmed(self.basis.nodes[kept]))

@@ -13,9 +13,9 @@ from pliant._data.rows import Rows
 from pliant._mars.candidates import INDEPENDENT, TIE
 from pliant._mars.grid import Block
 from pliant._mars.layout import Layout
-from pliant._mars.least_squares import Design, solve_gram
+from pliant._mars.least_squares import Design, normal_sums, plain_gram, solve_gram
 from pliant._mars.lines import all_lines, design_of
-from pliant._mars.terms import FactorKind, Terms
+from pliant._mars.terms import FactorKind
 from pliant._runtime.records import Array
 
 _MAX_LINES = 800  # with the other terms, within the limit of a formula
@@ -54,11 +54,6 @@ class _Ridge(NamedTuple):
         )
 
 
-def _normal_sums(block: Block, design: Design) -> list[Array]:
-    moments = design.transposed_times(block.y * block.weight, block)
-    return [design.gram(block.weight, block), moments, (block.y**2 * block.weight).sum()]
-
-
 def _decompose(design: Design, gram: Array, moments: Array) -> _Ridge:
     mean = gram[0, 1:] / gram[0, 0]
     centred = gram[1:, 1:] - np.outer(mean, gram[0, 1:])
@@ -93,24 +88,26 @@ def _squared_difference(block: Block, first: Estimate, second: Estimate) -> Arra
 
 def _joined(first: Estimate, second: Estimate, share: float) -> tuple[Design, Array]:
     """The mixture, with the terms of both."""
-    terms, later = first.design.terms, second.design.terms
-    nodes = np.append(first.design.nodes, len(terms.parent) + second.design.nodes[1:])
-    later = later._replace(subset=later.subset + len(terms.members))
     coef = np.vstack([(1 - share) * first.coef, share * second.coef[1:]])
     coef[0] += share * second.coef[0]
-    return Design(Terms._make(map(np.concatenate, zip(terms, later, strict=True))), nodes), coef
+    return first.design.joined(second.design), coef
 
 
-def _shortened(gram: Array, coef: Array, allowance: float, most: int) -> tuple[Array, Array, float]:
+def _shortened(
+    gram: Array, coef: Array, allowance: float, least: int, most: int
+) -> tuple[Array, Array, float]:
     """Few of the terms, and coefficients with which they predict as all of them do.
 
-    Terms are taken greedily, until the sum of squares that is missed is within the `allowance`.
-    That sum is returned too.
+    After the first `least`, terms are taken greedily, until the sum of squares that is missed is
+    within the `allowance`. That sum is returned too.
     """
     left, kept, term = gram.copy(), [], 0  # the Gram matrix of what the kept terms do not span
     while True:
         kept.append(term)
         left -= np.outer(left[term], left[term] / left[term, term])
+        if len(kept) < least:
+            term += 1
+            continue
         moments, free = left @ coef, left.diagonal()
         missed, is_new = float((coef * moments).sum()), free > INDEPENDENT * gram.diagonal()
         if missed <= allowance or len(kept) == most or not is_new.any():
@@ -122,9 +119,12 @@ def _shortened(gram: Array, coef: Array, allowance: float, most: int) -> tuple[A
 
 
 def mix_in_lines(
-    formula: Estimate, blocks: Rows, layout: Layout, max_terms: int
+    formula: Estimate, blocks: Rows, layout: Layout, fixed: int, max_terms: int
 ) -> Estimate | None:
-    """The best mixture of at most `max_terms` terms, unless the formula is about as good alone."""
+    """The best mixture of at most `max_terms` terms, unless the formula is about as good alone.
+
+    The formula's first terms, `fixed` of them, stay.
+    """
     size, slots = len(formula.design.nodes), np.diff(layout.grid.start)
     count = np.where(layout.grid.is_text, slots - 1, 1).sum()
     if count > _MAX_LINES or blocks.count > _ROWS_PER_TERM * (count + size) or max_terms == 1:
@@ -132,7 +132,7 @@ def mix_in_lines(
     design = design_of(all_lines(layout, centred=False))
     if len(design.nodes) == 1:
         return None
-    gram, moments, squares = blocks.total(_normal_sums, design)
+    gram, moments, squares = blocks.total(normal_sums, design)
     ridge = _decompose(design, gram, moments)
     least_rss = squares - (moments[0] * ridge.constant[0]).sum() - (ridge.moments**2).sum()
     if least_rss >= _HOPELESS * formula.error:
@@ -148,21 +148,17 @@ def mix_in_lines(
     if error >= (1 - _WORTHWHILE) * formula.error:
         return None
     mixed, coef = _joined(formula, lines, share)
-    gram = blocks.total(_plain_gram, mixed)
-    kept, coef, missed = _shortened(gram, coef, _NEGLIGIBLE * error, max_terms)
+    gram = blocks.total(plain_gram, mixed)
+    kept, coef, missed = _shortened(gram, coef, _NEGLIGIBLE * error, fixed, max_terms)
     if error + missed >= formula.error:
         return None
     design = Design(*mixed.terms.trimmed(mixed.nodes[kept]))
     return Estimate(design, coef, error + missed, float(share))
 
 
-def _plain_gram(block: Block, design: Design) -> Array:
-    return design.gram(block.weight, block)
-
-
 def spread_by_feature(estimate: Estimate, blocks: Rows, features: int) -> Array:
     """For each feature, the sum of squares of the terms that use it."""
-    (terms, nodes), gram = estimate.design, blocks.total(_plain_gram, estimate.design)
+    (terms, nodes), gram = estimate.design, blocks.total(plain_gram, estimate.design)
     centred = gram - np.outer(gram[0], gram[0]) / gram[0, 0]
     uses = np.zeros((features, len(nodes)), dtype=bool)
     for place, node in enumerate(nodes):

@@ -6,6 +6,7 @@ That is the product of u with the candidate v × c, and also of v with the candi
 visit brings u into the model and starts it off as a parent. All sums add up over blocks of rows.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,7 +41,7 @@ class NodeSums(NamedTuple):
 
 
 def sum_nodes(
-    block: Block, grid: Grid, terms: Terms, nodes: range, partners: Array, as_parents: bool
+    block: Block, grid: Grid, terms: Terms, nodes: Sequence[int], partners: Array, as_parents: bool
 ) -> list[tuple[Array, Array, Array]]:
     return [sum_node(block, grid, terms, node, partners, as_parents) for node in nodes]
 

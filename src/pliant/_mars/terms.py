@@ -29,6 +29,12 @@ class FactorKind(IntEnum):
 HINGES = frozenset({FactorKind.ABOVE, FactorKind.BELOW})
 SLOPED = HINGES | {FactorKind.LINE}
 SUBSETS = frozenset({FactorKind.INSIDE, FactorKind.OUTSIDE})
+_MIRRORS = {
+    FactorKind.ABOVE: FactorKind.BELOW,
+    FactorKind.BELOW: FactorKind.ABOVE,
+    FactorKind.INSIDE: FactorKind.OUTSIDE,
+    FactorKind.OUTSIDE: FactorKind.INSIDE,
+}
 
 
 class Terms(NamedTuple):
@@ -82,6 +88,32 @@ class Terms(NamedTuple):
         terms = self.take(nodes)
         terms.parent[:] = np.searchsorted(nodes, terms.parent)
         return terms, np.searchsorted(nodes, wanted)
+
+    def _mirrors(self) -> dict[int, int | None]:
+        """For each hinge and subset, the node that is its other side, if there is one."""
+        fields = (self.parent, self.input, self.knot, self.subset, self.kind)
+        factors = list(zip(*(field.tolist() for field in fields), strict=True))
+        nodes = {factor: node for node, factor in enumerate(factors)}
+        return {
+            node: nodes.get((*place, _MIRRORS[kind]))
+            for node, (*place, kind) in enumerate(factors)
+            if kind in _MIRRORS
+        }
+
+    def with_mirrors(self) -> "Terms":
+        """With those that it lacks, after its own nodes."""
+        count, lacking = len(self.parent), [n for n, m in self._mirrors().items() if m is None]
+        terms = self.take(np.array([*range(count), *lacking]))
+        terms.kind[count:] = [_MIRRORS[kind] for kind in self.kind[lacking]]
+        return terms
+
+    def relatives(self, nodes: Array) -> list[int]:
+        """The nodes, their ancestors and the mirrors of both, without the constant."""
+        lineages, mirrors = (
+            {above for node in nodes for above in self.lineage(node)},
+            self._mirrors(),
+        )
+        return sorted(lineages.union(filter(None, map(mirrors.get, lineages))))
 
     def check(self, level_counts: Array) -> None:
         nodes = self.parent.size

@@ -89,8 +89,8 @@ class DescentMethod(FormulaMethod):
         way = next((way for way in study.ways if way.is_shared), None) if study else None
         splits = splits_of(table, way) if splits_of else []
         tuned = tuner.by_splits(splits) if splits else tuner.by_criterion()
-        held_out = None
-        if splits and isinstance(table, Sample) and not way:
+        held_out, are_final = None, not self.plain.recipe.growth.monotone  # the folds' models
+        if splits and isinstance(table, Sample) and not way and are_final:
             held_out = _held_out(tuned, cast(list[ListedSplit[Sample]], splits))
         return Descended(study.completed(tuned.fit) if study else tuned.fit, tuned.search, held_out)
 

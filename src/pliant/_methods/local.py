@@ -12,7 +12,7 @@ from pliant._holdout.units import with_twins
 from pliant._holdout.ways import Way
 from pliant._local.fuzzy_fitting import FuzzyFit
 from pliant._local.mesh_fitting import MeshFit
-from pliant._mars.fitting import Recipe
+from pliant._mars.choosing import Recipe
 from pliant._mars.growth import Growth
 from pliant._mars.plan import Plan
 from pliant._methods.leaning import LeaningMethod

@@ -13,6 +13,7 @@ import numpy as np
 
 from pliant._estimators import MODULES, estimator_class
 from pliant._estimators.base import Estimator, State
+from pliant._formula.tuning import FOLDS
 from pliant._runtime import threads
 from pliant._runtime.atomic import replacing
 from pliant._runtime.records import require
@@ -32,7 +33,7 @@ _DAMAGE = (
 class _Mapping(msgspec.Struct):
     """As pairs, since JSON would turn the position of an input into a name."""
 
-    pairs: list[tuple[str | int, float]]
+    pairs: list[tuple[str | int, int | float | list[float | str]]]
 
 
 Parameter = bool | int | float | str | tuple[str | int, ...] | _Mapping | None
@@ -47,15 +48,23 @@ def _plain_input(item: Any) -> str | int:
     return str(item) if isinstance(item, str) else int(item)
 
 
+def _plain_item(item: Any) -> int | float | list[float | str]:
+    """A period, a sign, or a list of knots, which may be dates."""
+    if isinstance(item, Real):
+        return int(item) if isinstance(item, Integral) else float(item)
+    return [float(v) if isinstance(v, Real) else str(v) for v in np.array(item, object).ravel()]
+
+
 def _plain_parameter(name: str, value: Any, model: Any) -> Parameter:
     if isinstance(value, np.generic):
         value = value.item()
     if name == "cv" and not isinstance(value, Integral):  # a splitter is code
-        return model.state.fit.search.fold_scores.shape[1]
+        search = model.state.fit.search
+        return search.fold_scores.shape[1] if search else FOLDS
     if isinstance(value, str | Real):
         return value  # type: ignore[return-value]
     if isinstance(value, Mapping):
-        return _Mapping([(_plain_input(key), float(item)) for key, item in value.items()])
+        return _Mapping([(_plain_input(key), _plain_item(item)) for key, item in value.items()])
     if isinstance(value, Collection):
         return tuple(map(_plain_input, value))
     return None

@@ -1,0 +1,148 @@
+"""Terms chosen by the loss itself, with shrunken coefficients.
+
+It starts from a line or an indicator for everything. In each round a forward pass adds terms on
+the weights of the last fit. All are then fitted under their priors, and those that vanish go.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pliant._data.rows import Rows
+from pliant._families.family import Family
+from pliant._mars.basis import Basis, basis_of_sums
+from pliant._mars.choosing import Choice, Recipe
+from pliant._mars.forward import Start, grow
+from pliant._mars.given import in_block_units, knot_terms
+from pliant._mars.grid import Block
+from pliant._mars.growth import Growth
+from pliant._mars.layout import Layout
+from pliant._mars.least_squares import Design, independent_terms
+from pliant._mars.lines import all_lines, design_of
+from pliant._mars.priors import ALONE
+from pliant._mars.selection import Selection
+from pliant._mars.shrunk import Shrunk
+from pliant._mars.smoothing import round_hinges
+from pliant._mars.terms import HINGES, SUBSETS
+from pliant._runtime.records import Array
+
+_MAX_LINES = 400  # each step of MacKay's rule costs their cube
+_FEW_LEVELS = 12  # an input with more, such as a district, has a pool of its own
+_LINE_COST = 8.0  # a line leaves its pool only when it is nearly three standard errors from zero
+_KEPT_VARIANCE = 0.05**2  # of the effect of a term that must stay: too small to do harm
+_ROUNDS = 3  # one for each input by itself, and two for products. A fourth gained nothing
+_ROUND_SHARE = 0.5  # of the terms that a model may have, which one round may add
+_PARENTS = 20  # the strongest terms, which a round may build on. Each adds to the cost of a step
+# Of what a search gains by luck, the share that a term pays. Shrinkage takes care of the rest.
+_LUCK_SHARE = 0.5
+_LAST_COST = 0.25  # parameters: a term that is shrunk already is dropped only if it hardly matters
+_LEAST_DEVIANCE = 1e-12  # of a fit that is exact
+
+
+def _residual_block(block: Block, family: Family, design: Design, coef: Array) -> Block:
+    target, weight = family.step(block.y, design.times(coef, block))
+    return block._replace(y=np.ascontiguousarray(target), weight=weight * block.weight)
+
+
+def _with_terms(fit: Shrunk, added: Design, layout: Layout, *, stay: bool) -> Shrunk:
+    """With terms that no search found. Lines and indicators share a variance."""
+    terms, nodes = added.terms, added.nodes[1:]
+    columns = terms.input[nodes]
+    is_line = (terms.parent[nodes] == 0) & ~terms.has_kind(HINGES)[nodes]
+    has_many = terms.has_kind(SUBSETS)[nodes] & (np.diff(layout.grid.start)[columns] > _FEW_LEVELS)
+    pool = np.where(is_line, np.where(has_many, ALONE + 2 + columns, ALONE + 1), ALONE)
+    cost, least = np.where(is_line, _LINE_COST, 1.0), np.full(len(nodes), stay * _KEPT_VARIANCE)
+    return fit.with_terms(fit.design.joined(added), cost, pool, least)
+
+
+def _first_fit(constant: Shrunk, layout: Layout, growth: Growth) -> Shrunk:
+    """The user's knots, and a line for each input that has none."""
+    fit = _with_terms(constant, knot_terms(layout, growth), layout, stay=True)
+    bent = {index for index, _ in growth.knots}
+    lines = [line for line in all_lines(layout, centred=False) if line.column not in bent]
+    if len(lines) <= _MAX_LINES:
+        fit = _with_terms(fit, design_of(lines), layout, stay=False)
+    return fit.settled()
+
+
+def _costs(basis: Basis, new: Array, rivals: int, growth: Growth) -> Array:
+    """Of the `new` terms. A product was also chosen among its `rivals` for a parent."""
+    is_product = basis.terms.parent[basis.nodes[new]] > 0
+    # Where products are allowed, the penalty is 3 more than for an input by itself.
+    alone = max(2.0, basis.penalty - 3 * (growth.max_degree > 1))
+    luck = np.where(is_product, basis.penalty + 2 * np.log(rivals), alone)
+    return 1 + _LUCK_SHARE * (1 + luck + 2 * basis.search_costs[new])
+
+
+def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
+    objective, design = fit.objective, fit.design
+    working = objective.blocks.derive(_residual_block, objective.family, design, fit.coef)
+    room = len(design.nodes) + max(2, int(_ROUND_SHARE * growth.terms_for(working.count)))
+    effects = np.linalg.norm(fit.coef[1:], axis=1) * fit.evidence.spreads
+    start = Start(design, design.nodes[1:][np.argsort(-effects, kind="stable")[:_PARENTS]])
+    noise = fit.evidence.noise * np.sqrt(fit.evidence.scores)
+    basis = grow(working, layout, replace(growth, max_terms=room), start, noise)
+    new = np.flatnonzero(~np.isin(basis.nodes, design.nodes))
+    if not len(new):
+        return fit, basis
+    costs = _costs(basis, new, len(design.nodes), growth)
+    design = Design(basis.terms, np.append(design.nodes, basis.nodes[new]))
+    wider = fit.with_terms(design, costs, np.full(len(new), ALONE), np.zeros(len(new)))
+    return wider.settled(), basis
+
+
+def _as_basis(fit: Shrunk) -> Basis:
+    """In which a sum of squares stands for the deviance and the ridge."""
+    evidence, rows = fit.evidence, fit.objective.blocks.count
+    deviance = 2 * fit.objective.value(fit.coef)
+    gram = evidence.gram + np.diag(fit.objective.ridge / evidence.stiffness.mean())
+    moments = evidence.moments / np.sqrt(evidence.stiffness)
+    in_mean_deviances = evidence.noise * rows / max(deviance, _LEAST_DEVIANCE)
+    costs = np.full(len(fit.coef), _LAST_COST * evidence.scores * in_mean_deviances)
+    return replace(
+        basis_of_sums(fit.design, gram, moments, deviance, rows),
+        fixed=1 + int(np.count_nonzero(fit.priors.least)),
+        own_costs=np.append(1.0, costs[1:]),
+    )
+
+
+def _without_copies(fit: Shrunk) -> Shrunk:
+    """Under priors, a term may stay though the others span it. It would only be more to read."""
+    effects = np.linalg.norm(fit.coef[1:], axis=1) * fit.evidence.spreads
+    must_stay = fit.priors.least > 0
+    order = np.append(0, 1 + np.lexsort((-effects, ~must_stay)))
+    needed = np.union1d(independent_terms(fit.evidence.gram, order), 1 + np.flatnonzero(must_stay))
+    return fit if len(needed) == len(order) else fit.merged_into(needed)
+
+
+def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
+    fit = _first_fit(constant, layout, growth)
+    for turn in range(_ROUNDS):
+        degree = growth.max_degree if turn else 1
+        before = fit
+        fit, last = _grown(fit, layout, replace(growth, seed=growth.seed + turn, max_degree=degree))
+        if fit is before and degree == growth.max_degree:
+            break
+    fit = _without_copies(fit)
+    return fit, replace(_as_basis(fit), penalty=last.penalty, stop_reason=last.stop_reason)
+
+
+def choose_and_shrink(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Choice, Array, Family]:
+    """Also returns rough coefficients, and the family as adapted."""
+    growth, fit = recipe.growth.on(layout.plan.features), Shrunk.constant(blocks, recipe.family)
+    if recipe.given:
+        given = in_block_units(Design(recipe.given.terms, recipe.given.kept), layout)
+        fit = _with_terms(fit, given, layout, stay=True).settled()
+        basis = _as_basis(fit)
+    else:
+        fit, basis = _searched(fit, layout, growth)
+    selection = Selection(basis, layout)
+    most = min(growth.terms_for(blocks.count), recipe.max_kept or basis.size)
+    kept = selection.best_terms(max(most, basis.fixed))
+    final = fit.take(kept)
+    design = final.design
+    if recipe.smooth and not recipe.given:
+        design = design._replace(terms=round_hinges(design.terms, layout.grid))
+    coef, rss = selection.least_squares(kept), float(selection.path.rss[len(kept) - 1])
+    choice = Choice(selection, kept, design, coef, rss, fit.objective.ridge)
+    return choice, final.coef, fit.objective.family

@@ -1,0 +1,139 @@
+"""The choice of terms by weighted least squares: grow them, and prune them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pliant._data.rows import Rows
+from pliant._families.family import SLIGHT_RIDGE, Family
+from pliant._families.squared_error import SquaredError
+from pliant._mars.basis import Basis
+from pliant._mars.forward import Start, grow
+from pliant._mars.given import fit_given, in_block_units, knot_terms
+from pliant._mars.grid import Block
+from pliant._mars.growth import Growth
+from pliant._mars.layout import Layout
+from pliant._mars.least_squares import Design, improve
+from pliant._mars.model import MarsModel
+from pliant._mars.noise import relative_noise
+from pliant._mars.plan import Plan
+from pliant._mars.polynomial import grow_polynomial, needs_no_hinges
+from pliant._mars.reweighting import ROUGH, Objective, minimise
+from pliant._mars.selection import Selection
+from pliant._mars.smoothing import round_hinges
+from pliant._mars.terms import Terms
+from pliant._runtime.records import Array
+
+# With this many rows to a term, and tails no heavier than this (normal noise has 3), every term
+# lies in about the mean noise, and a visit to measure it is saved.
+_AMPLE_ROWS, _LIGHT_TAILS = 40, 3.75
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All the settings of a MARS fit."""
+
+    growth: Growth
+    family: Family = field(default_factory=SquaredError)
+    plan: Plan | None = None  # None reads the table as it is
+    criterion: str = "gcv"
+    max_kept: int | None = None
+    smooth: bool = False
+    bounded: bool = True
+    shrinks: bool = True
+    given: MarsModel | None = None  # whose terms are to be fitted, in place of a search
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Chosen terms, with their least-squares fit to the problem that chose them."""
+
+    selection: Selection
+    kept: Array  # among the terms of `selection`
+    design: Design
+    coef: Array
+    rss: float
+    ridge: Array | None = None  # for each term of `selection`, if they have priors
+
+    def objective(
+        self, blocks: Rows, family: Family, recipe: Recipe, terms: Array | None = None
+    ) -> Objective:
+        """What the coefficients of the kept terms, or of some other `terms`, are to minimise."""
+        design = self.design if terms is None else self.selection.design(terms)
+        if not recipe.shrinks:
+            return Objective.of(blocks, family, design, min(family.ridge, SLIGHT_RIDGE))
+        if self.ridge is None:
+            return Objective.of(blocks, family, design)
+        return Objective(blocks, family, design, self.ridge[self.kept if terms is None else terms])
+
+    @property
+    def error(self) -> float:
+        """The sum of squares to expect on as many new rows."""
+        return self.selection.expected_error(len(self.kept))
+
+
+def _least_squares(blocks: Rows, selection: Selection, recipe: Recipe) -> tuple[Choice, float]:
+    """The best size, and the kurtosis of its residuals."""
+    kept = selection.best_terms(recipe.max_kept)
+    design, coef = selection.design(kept), selection.least_squares(kept)
+    if recipe.smooth:
+        design = design._replace(terms=round_hinges(design.terms, selection.layout.grid))
+        coef = improve(blocks, design, coef).coef
+    coef, rss, kurtosis = improve(blocks, design, coef)
+    return Choice(selection, kept, design, coef, rss), kurtosis
+
+
+def _pruned(blocks: Rows, layout: Layout, basis: Basis, recipe: Recipe) -> Choice:
+    if not basis.by_evidence or basis.rows >= _AMPLE_ROWS * basis.size:
+        choice, kurtosis = _least_squares(
+            blocks, Selection(basis, layout, recipe.criterion), recipe
+        )
+        if not basis.by_evidence or kurtosis <= _LIGHT_TAILS:
+            return choice
+    selection = Selection(basis, layout, recipe.criterion, relative_noise(blocks, basis))
+    return _least_squares(blocks, selection, recipe)[0]
+
+
+def choose(blocks: Rows, layout: Layout, recipe: Recipe) -> Choice:
+    """Hinges, or on a small table a polynomial if that should err less."""
+    if recipe.given:
+        design = in_block_units(Design(recipe.given.terms, recipe.given.kept), layout)
+        basis, coef, rss = fit_given(blocks, design)
+        selection = Selection(basis, layout, recipe.criterion)
+        return Choice(selection, np.arange(basis.size), design, coef, rss)
+    growth = recipe.growth.on(layout.plan.features)
+    if growth.knots:
+        start = knot_terms(layout, growth)
+        basis = grow(blocks, layout, growth, Start(start, start.nodes))
+        fixed = np.count_nonzero(np.isin(basis.nodes, start.nodes))
+        return _pruned(blocks, layout, replace(basis, fixed=int(fixed)), recipe)
+    polynomial = None if growth.classic else grow_polynomial(blocks, layout, growth)
+    if polynomial is None:
+        return _pruned(blocks, layout, grow(blocks, layout, growth), recipe)
+    smooth = _pruned(blocks, layout, polynomial, recipe)
+    if needs_no_hinges(layout):
+        return smooth
+    hinged = _pruned(blocks, layout, grow(blocks, layout, growth), recipe)
+    return hinged if hinged.error < smooth.error else smooth
+
+
+def _working_block(block: Block, family: Family, design: Design, coef: Array) -> Block:
+    is_first = len(design.nodes) == 1
+    scores = design.times(coef, block)
+    target, weight = family.working(
+        block.y, family.first_guess(block.y, scores) if is_first else scores
+    )
+    return block._replace(y=np.ascontiguousarray(target), weight=weight * block.weight)
+
+
+def choose_in_rounds(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Choice, Array, Family]:
+    """Choose terms afresh and fit them, in turn. Also returns rough coefficients and the family."""
+    objective = Objective.of(blocks, recipe.family, Design(Terms.blank(1), np.zeros(1, np.int64)))
+    coef = objective.constant
+    objective = objective.adapted(coef)
+    for _ in range(recipe.family.rounds):
+        working = blocks.derive(_working_block, objective.family, objective.design, coef)
+        choice = choose(working, layout, recipe)
+        objective = Objective.of(blocks, objective.family, choice.design)
+        coef, objective = minimise(objective, choice.coef, ROUGH)
+    return choice, coef, objective.family
