@@ -11,6 +11,7 @@ from pliant._blend.steps import check_steps, find_steps, widen, widen_counts
 from pliant._data.curve import Curve
 from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
+from pliant._formula.learner import FormulaLearner
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._mars.choosing import Recipe
 from pliant._mars.criteria import first_minimum
@@ -26,6 +27,8 @@ from pliant._runtime.records import Array, require
 # Averaging cures variance but not bias, so each model is richer than a formula would be. Drawing
 # half of the candidates makes the models differ, and their mean smooths over unrefined knots.
 _GROWTH = Growth(max_degree=4, max_terms=None, penalty=1.5, tol=TOL, choice=0.5, refine=False)
+_FORMULA_DEGREE = 3  # one more than the single formula has
+_SEEDS_APART = 10  # the rounds of one fit take the next few
 _TERM_BUDGET = 450  # terms times the root of the inputs: nine inputs may have 150 terms
 _SLOTS_PER_INPUT = 32  # of a numeric input, against which levels are counted
 _NUDGE = 1e-5  # of a code. Between codes a model is straight, so any short step gives its slope
@@ -97,6 +100,24 @@ class _RichLearner(Learner[Sample, _Tamed]):
         return _Tamed(nested, options)
 
 
+@dataclass(frozen=True)
+class _VariedFormulas(Learner[Sample, MarsModel]):
+    """Taming is by least squares, and keeps no constraint. Formulas do, under any loss."""
+
+    learner: FormulaLearner
+    seed: int
+
+    def for_fold(self, fold: int) -> Self:
+        return replace(self, seed=self.seed + _SEEDS_APART * fold)
+
+    def fit(self, training: Sample) -> MarsModel:
+        recipe = self.learner.recipe
+        growth = replace(
+            recipe.growth, max_degree=_FORMULA_DEGREE, choice=_GROWTH.choice, seed=self.seed
+        )
+        return replace(self.learner, recipe=replace(recipe, growth=growth)).fit(training).model
+
+
 def _affordable_terms(rows: int, level_counts: Array) -> int:
     """The cost of a pass grows with the square of its terms, and with the slots of its inputs."""
     inputs = np.maximum(level_counts / _SLOTS_PER_INPUT, 1).sum()
@@ -116,6 +137,19 @@ class Bag(Part):
 
     @classmethod
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
+        if task.is_plain:
+            bag = cls._of_rich_models(task)
+        else:
+            varied = _VariedFormulas(task.learner, task.seed)
+            bag = cls((), tuple(cross_fit(varied, task.thinned_splits, cls.name).models))
+        held_out = [
+            bag.of_fold(fold).predict(split.test().x)
+            for fold, split in enumerate(task.scored_splits)
+        ]
+        return bag, np.concatenate(held_out, axis=1)
+
+    @classmethod
+    def _of_rich_models(cls, task: Task) -> Self:
         terms = _affordable_terms(len(task.sample), task.level_counts)
         steps = find_steps(task.sample, task.level_counts, task.plan.features)
         growth = replace(
@@ -128,12 +162,7 @@ class Bag(Part):
         folds = cross_fit(learner, task.thinned_splits, cls.name)
         errors = folds.test(lambda tamed, test: tamed.errors(learner.widened(test)))
         best = first_minimum(np.sum(errors, axis=0))
-        bag = cls(steps, tuple(tamed.model(best) for tamed in folds.models))
-        held_out = [
-            bag.of_fold(fold).predict(split.test().x)
-            for fold, split in enumerate(task.scored_splits)
-        ]
-        return bag, np.concatenate(held_out, axis=1)
+        return cls(steps, tuple(tamed.model(best) for tamed in folds.models))
 
     def of_fold(self, fold: int) -> "Bag":
         return Bag(self.steps, (self.models[fold],))

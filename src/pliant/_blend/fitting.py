@@ -9,17 +9,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pliant._blend.local import LocalPart
 from pliant._blend.mean import Mean
 from pliant._blend.model import Blend, Entry, Trend
 from pliant._blend.part import Part, Task
 from pliant._blend.parts import PARTS
 from pliant._blend.single import SingleFormula
-from pliant._blend.stacking import weigh
+from pliant._blend.stacking import weigh, weigh_by_loss
 from pliant._data.features import Features
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
 from pliant._dependence.finding import Leads
+from pliant._families.losses import Loss, mean_loss, rarity_under
 from pliant._families.response import Response
 from pliant._formula.clear_cut import is_clear_cut
 from pliant._formula.learner import FormulaLearner, Study
@@ -52,24 +52,26 @@ class Blended:
     by_poisson: bool
 
 
-def _fewer_tests(split: ListedSplit[Sample], units: Array) -> ListedSplit[Sample]:
+def _fewer_tests(split: ListedSplit[Sample], units: Array, most: int) -> ListedSplit[Sample]:
     """Of a large fold only some units are held out, so that the rest can be learned from."""
     rows = split.test_rows
     present = np.unique(units[rows])
-    count = max(1, len(present) * _MAX_TEST_ROWS // len(rows))
+    count = max(1, len(present) * most // len(rows))
     chosen = present[evenly(len(present), max(count, _LEAST_TEST_UNITS))]
     return ListedSplit(split.table, rows[np.isin(units[rows], chosen)])
 
 
-def _splits(sample: Sample, seed: int) -> tuple[list[ListedSplit[Sample]], int]:
+def _splits(sample: Sample, seed: int, rarity: float) -> tuple[list[ListedSplit[Sample]], int]:
     """The splits, and how many of them are scored. The rows have no accidental copies."""
     units = sample.numbered_units()
     if not units.any():
         raise ValueError("AutoRegressor needs more than 1 sample, or more than 1 group.")
     splits = by_fold(sample, deal(units, FOLDS, seed))
-    if len(sample) <= _SMALL_ROWS:
+    if len(sample) <= _SMALL_ROWS * rarity:
         return splits, len(splits)
-    splits = [_fewer_tests(split, units) for split in splits[:_LARGE_FOLDS]]
+    splits = [
+        _fewer_tests(split, units, int(_MAX_TEST_ROWS * rarity)) for split in splits[:_LARGE_FOLDS]
+    ]
     return splits, 1 if units.max() >= _MANY_UNITS else min(len(splits), _FEW_UNIT_FOLDS)
 
 
@@ -94,9 +96,22 @@ def _learn_parts(task: Task, kinds: list[type[Part]]) -> tuple[dict[str, Part], 
     return parts, predictions
 
 
-def _weights(test: Sample, predictions: Array, draft: Draft, kinds: list[type[Part]]) -> Array:
-    formula = kinds.index(SingleFormula)
-    weights = weigh(test, predictions, np.array([kind.prior for kind in kinds]))
+def _response(task: Task) -> Response:
+    """A loss with a log link needs positive predictions, and has bounds that the events support."""
+    usual, own = Response.of_target(task.sample.y), task.formula.response
+    if task.loss.family.link.name == "log":
+        mean = task.loss.family.best_constant(task.sample.y, task.sample.weight)
+        usual = Response("identity", mean, mean)
+    lower, upper = np.minimum(usual.lower, own.lower), np.maximum(usual.upper, own.upper)
+    return Response("identity", lower, upper)
+
+
+def _weights(task: Task, predictions: Array, draft: Draft, kinds: list[type[Part]]) -> Array:
+    test, formula = task.sample.take(tested_rows(task.scored_splits)), kinds.index(SingleFormula)
+    priors = np.array([kind.prior for kind in kinds])
+    if task.loss.family.reweighted:
+        return weigh_by_loss(test, predictions, priors, task.loss.family, _response(task))
+    weights = weigh(test, predictions, priors)
     # A design has no rows to spare, so the folds say little of a formula that needs them all.
     if is_clear_cut(draft) and not draft.family.reweighted:
         held_out = pooled_rmse(test, np.einsum("p,por->or", weights, predictions))
@@ -110,7 +125,12 @@ def _weights(test: Sample, predictions: Array, draft: Draft, kinds: list[type[Pa
 
 
 def fit_blend(
-    sample: Sample, study: Study, leads: Leads, seed: int, nearby: Features | None = None
+    sample: Sample,
+    study: Study,
+    leads: Leads,
+    seed: int,
+    loss: Loss,
+    nearby: Features | None = None,
 ) -> Blended:
     """`study` is of the rows, or of a sample of them. The rest is as in `Task`."""
     draft = study.draft
@@ -118,14 +138,18 @@ def fit_blend(
     doubted, undoubting = with_doubts(sample, plan), replace(plan, doubts=())
     recipe = replace(draft.recipe, plan=undoubting)
     learner = FormulaLearner.settled(recipe, study.level_counts, leads)
-    task = Task(doubted, seed, formula.model, learner, undoubting, *_splits(doubted, seed), nearby)
-    # Left to itself, a local fit would explain everything by the rows just before and after.
-    kinds = [kind for kind in PARTS if nearby is None or kind is not LocalPart]
+    rarity = rarity_under(loss.family, sample)
+    splits, count = _splits(doubted, seed, rarity)
+    task = Task(
+        doubted, seed, formula.model, learner, undoubting, splits, count, loss, rarity, nearby
+    )
+    kinds = [kind for kind in PARTS if kind.suits(task)]
 
     parts, by_name = _learn_parts(task, kinds)
     scored = tested_rows(task.scored_splits)
     tested, predictions = sample.take(scored), np.array([by_name[kind.name] for kind in kinds])
-    weights = _weights(doubted.take(scored), predictions, draft, kinds)
+    weights = _weights(task, predictions, draft, kinds)
+    response = _response(task)
     weighty = [kind for kind, weight in zip(kinds, weights, strict=True) if weight]
     needed = {name for kind in weighty for name in (kind.name, *kind.builds_on)}
     entries = [
@@ -134,17 +158,16 @@ def fit_blend(
             weight=float(weight),
             rmse=pooled_rmse(tested, by_name[kind.name]),
             part=parts[kind.name] if kind.name in needed else None,
+            loss=mean_loss(loss.family, tested, response.predict(by_name[kind.name])),
         )
         for kind, weight in zip(kinds, weights, strict=True)
     ]
-    usual, widest = Response.of_target(sample.y), formula.model.response
-    response = Response(
-        "identity", np.minimum(usual.lower, widest.lower), np.maximum(usual.upper, widest.upper)
-    )
     held_out = response.predict(np.einsum("p,por->or", weights, predictions))
     levelling = max(0.0, 1.0 - weights[kinds.index(Mean)] - weights[kinds.index(SingleFormula)])
     trend = Trend(float(levelling), formula.model, held_back(formula.model, draft.layout))
-    blend = Blend(sample, tuple(entries), response, plan, trend if levelling else None)
-    return Blended(
-        blend, task.scored_splits, held_out, formula.alterations, draft.family.reweighted
+    # Otherwise its bag is of formulas, which continue their own trends.
+    blend = Blend(
+        sample, tuple(entries), response, plan, trend if levelling and task.is_plain else None
     )
+    by_poisson = draft.family.reweighted and not loss.family.reweighted
+    return Blended(blend, task.scored_splits, held_out, formula.alterations, by_poisson)

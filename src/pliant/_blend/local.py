@@ -9,6 +9,8 @@ from pliant._blend.part import Member, Part, Task
 from pliant._data.cycles import waves_only
 from pliant._data.features import Features
 from pliant._data.sample import Sample
+from pliant._families.losses import Loss
+from pliant._formula.learner import FormulaLearner
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._local.embedding import Embedding
 from pliant._local.fuzzy import FuzzyModel
@@ -23,7 +25,14 @@ _ROUGH = 4, 600
 _CAREFUL = 7, 1_500
 # A kernel that tapers has no use for its last neighbour, and needs a few more to be continuous.
 _GRIDS = Grids(neighbours=[count for count in Grids().neighbours if count >= 5], tapers=(True,))
+_MOST_RARITY = 2.5  # an event in every fifth row
 _MAX_RULES = 10  # in a file; each costs a tree of all the rows
+
+
+def may_fit_locally(learner: FormulaLearner, loss: Loss, rarity: float) -> bool:
+    """A local fit gives a mean, needs events among its neighbours, and keeps no constraint."""
+    is_free = not learner.recipe.growth.monotone
+    return is_free and loss.family.predicts_means and rarity <= _MOST_RARITY
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,13 @@ class LocalPart(Part):
     prior = 0.4  # on most tables the two local parts share nearly all the weight
 
     rules: tuple[Rule, ...]
+
+    @classmethod
+    def suits(cls, task: Task) -> bool:
+        # Left to itself, a local fit would explain everything by the rows just before and after.
+        if task.nearby and not cls.builds_on:
+            return False
+        return may_fit_locally(task.learner, task.loss, task.rarity)
 
     @classmethod
     def _bag(cls, bases: Mapping[str, Part]) -> Bag | None:

@@ -22,6 +22,7 @@ class Entry:
     weight: float
     rmse: float  # held out
     part: Part | None  # None if the blend has no use for it
+    loss: float | None = None  # held out, for a loss with a measure of its own
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 
 from pliant._data.features import Features
 from pliant._data.sample import Sample
+from pliant._families.losses import Loss
 from pliant._formula.learner import FormulaLearner
 from pliant._holdout.splits import ListedSplit
 from pliant._mars.model import MarsModel
@@ -37,6 +38,8 @@ class Task:
     plan: Plan  # the learner's
     splits: list[ListedSplit[Sample]]
     scored: int  # the blend is weighed on the test rows of this many splits, from the first
+    loss: Loss  # the user's, which the learner's family may only stand in for
+    rarity: float  # of the rows with events
     nearby: Features | None = None  # for local fits, if they may read a time that the plan hides
 
     @property
@@ -50,7 +53,17 @@ class Task:
     @property
     def thinned_splits(self) -> list[ListedSplit[Sample]]:
         """For parts that need not see every row of a large table. Each split has other rows."""
-        return [split.thinned(MAX_QUICK_ROWS, turn) for turn, split in enumerate(self.splits)]
+        most = int(MAX_QUICK_ROWS * self.rarity)
+        return [split.thinned(most, turn) for turn, split in enumerate(self.splits)]
+
+    @property
+    def is_monotone(self) -> bool:
+        return bool(self.learner.recipe.growth.monotone)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is least squares, with no constraint."""
+        return not self.loss.family.reweighted and not self.is_monotone
 
 
 class Part(ABC):
@@ -62,6 +75,11 @@ class Part(ABC):
     """Its weight, relative to the others', before any error is known."""
     builds_on: ClassVar[tuple[str, ...]] = ()
     """The parts that it needs among its `bases`. Those build on nothing themselves."""
+
+    @classmethod
+    def suits(cls, task: Task) -> bool:
+        """Whether it can keep the task's constraints, and is of use under its loss."""
+        return True
 
     @classmethod
     @abstractmethod

@@ -7,28 +7,36 @@ from typing import Any, Self
 import numpy as np
 
 from pliant._blend.formula import default_recipe
+from pliant._data.exposure import rates_of
 from pliant._data.repeats import merge_copies
 from pliant._data.rows import as_rows
 from pliant._estimators import settings
 from pliant._estimators.base import Regressor, State
 from pliant._estimators.holdout_settings import with_groups
 from pliant._estimators.local_base import range_in_words
+from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars import MARSRegressor
 from pliant._estimators.reading_settings import formula_learner
+from pliant._estimators.shape_settings import signs_of
 from pliant._explain.errors import named_errors
 from pliant._explain.features import alteration_in_words
 from pliant._explain.summary import Summary, show
 from pliant._explain.views import PartErrors, SelectionView
 from pliant._holdout.units import with_twins
-from pliant._methods.auto import AutoFit, AutoMethod, with_best_formula
+from pliant._methods.auto import AutoFit, AutoMethod, Shape, with_best_formula
 from pliant._methods.method import Pending
 from pliant._runtime import blas, threads
+from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 from pliant._runtime.records import Array
 
 _DEGREE = 2  # of the plain formula, as in `MARSRegressor`
 _MAIN_INPUTS = 5  # as many as fit on a line
 _SHOWN_SHARE = 0.005  # less would be printed as 0%
 _ROUNDING = 1e-9  # of the mean's error: errors below it cannot be compared
+
+
+def _error_of(record: Any) -> float:
+    return record.rmse if record.loss is None else record.loss
 
 
 class AutoRegressor(Regressor[AutoFit]):
@@ -38,6 +46,14 @@ class AutoRegressor(Regressor[AutoFit]):
 
     Parameters
     ----------
+    loss, power, quantile, exposure
+        What is predicted, as in `MARSRegressor`. The parts are blended and reported by that loss.
+    monotonic_cst : dict, optional
+        As in `MARSRegressor`. Parts that cannot guarantee it are left out.
+    max_degree : int, default=3
+        The most inputs in a term of `formula_`.
+    max_terms : int or "auto", default="auto"
+        The most terms in `formula_`.
     link, log_inputs, cyclic
         How its formulas read the table, as in `MARSRegressor`.
     time : "auto", name, position or None, default="auto"
@@ -61,6 +77,13 @@ class AutoRegressor(Regressor[AutoFit]):
     def __init__(
         self,
         *,
+        loss: str = "squared_error",
+        power: float = 1.5,
+        quantile: float = 0.5,
+        exposure: str | int | None = None,
+        monotonic_cst: Mapping[Any, int] | None = None,
+        max_degree: int = 3,
+        max_terms: int | str = "auto",
         link: str = "auto",
         log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
@@ -68,6 +91,13 @@ class AutoRegressor(Regressor[AutoFit]):
         random_state: Any = 0,
         n_jobs: int | None = -1,
     ) -> None:
+        self.loss = loss
+        self.power = power
+        self.quantile = quantile
+        self.exposure = exposure
+        self.monotonic_cst = monotonic_cst
+        self.max_degree = max_degree
+        self.max_terms = max_terms
         self.link = link
         self.log_inputs = log_inputs
         self.cyclic = cyclic
@@ -79,27 +109,51 @@ class AutoRegressor(Regressor[AutoFit]):
         """Fit to a table. Rows that share a value of `groups` are held out together."""
         seed = settings.seed(self)
         schema, target, sample = self._read(X, y, sample_weight)
+        sample, schema = rates_of(sample, with_exposure(self, schema))
+        shape = Shape(
+            settings.number(self, "max_degree", 1, MAX_DEGREE, whole=True),
+            settings.number(self, "max_terms", 1, MAX_TERMS, whole=True, unset="auto"),
+            signs_of(self, schema),
+        )
         with threads.using(self.n_jobs), blas.on_one_thread():
-            plain = formula_learner(self, default_recipe(_DEGREE), schema, target, as_rows(sample))
+            rows = as_rows(sample)
+            loss = loss_of(self, target, rows)
+            recipe = default_recipe(_DEGREE, loss.family, shape.monotone)
+            plain = formula_learner(self, recipe, schema, target, rows)
             sample, leads, name = with_groups(sample, plain.leads, groups)
             sample = merge_copies(sample.weighted())[0]
             sample = sample if name else with_twins(sample, schema.level_counts)
             method = AutoMethod(replace(plain, leads=replace(leads, is_thorough=True)), seed)
             fitted = method.fit(sample)
         pending = Pending(method, sample, fitted.ways, fitted.held_out, name)
-        return self._adopt(State.of(schema, target, fitted), pending)
+        state = State.of(schema, target, fitted)
+        return self._adopt(replace(state, fit=replace(state.fit, shape=shape), loss=loss), pending)
 
     def _finish(self, state: State[AutoFit]) -> State[AutoFit]:
         if state.fit.formula:
             return state
-        return replace(state, fit=with_best_formula(state.fit, self._pending, state.schema))
+        fit = with_best_formula(state.fit, self._pending, state.schema, state.loss)
+        return replace(state, fit=fit)
 
     @property
     def formula_(self) -> MARSRegressor:
-        schema, target, fit = self.state.schema, self.state.target, self.finished_state().fit
+        state = self.finished_state()
+        schema, fit = state.schema, state.fit
         assert fit.formula
-        model = MARSRegressor(max_degree=fit.formula.degree, n_jobs=self.n_jobs)
-        return model._adopt(State(schema, target, fit.formula.fit, None, fit.formula_assessment))
+        keys = schema.names if schema.named else range(len(schema.names))
+        model = MARSRegressor(
+            max_degree=fit.formula.degree,
+            max_kept=fit.shape.max_terms,
+            exposure=keys[schema.exposure.input] if schema.exposure else None,
+            monotonic_cst={keys[index]: sign for index, sign in fit.shape.monotone} or None,
+            n_jobs=self.n_jobs,
+            **state.loss.settings,
+        )
+        return model._adopt(
+            State(
+                schema, state.target, fit.formula.fit, None, fit.formula_assessment, loss=state.loss
+            )
+        )
 
     @property
     def search_(self) -> dict[str, Array]:
@@ -108,28 +162,35 @@ class AutoRegressor(Regressor[AutoFit]):
             "part": np.array([*(entry.name for entry in entries), "blend"]),
             "weight": np.array([*(entry.weight for entry in entries), 1.0]),
             "rmse": np.array([*(entry.rmse for entry in entries), fit.rmse]),
+            **({"loss": np.array(self._part_errors.errors)} if fit.loss is not None else {}),
         }
 
-    def view_selection(self) -> SelectionView:
+    @property
+    def _part_errors(self) -> PartErrors:
+        """By the loss's own measure, if it has one."""
         fit, entries = self.state.fit, self.state.fit.model.entries
-        names, errors = [entry.name for entry in entries], [entry.rmse for entry in entries]
-        return SelectionView(self.search_, PartErrors(names, errors, fit.rmse))
+        names = [*(entry.name for entry in entries), "blend"]
+        errors = list(map(_error_of, (*entries, fit)))
+        return PartErrors(names, errors, self.state.loss.family.measure or "RMSE")
+
+    def view_selection(self) -> SelectionView:
+        return SelectionView(self.search_, self._part_errors)
 
     def summary(self) -> Summary:
         """What was blended, its out-of-sample error, and how far behind a single formula is."""
         state = self.state
-        entries = state.fit.model.entries
+        entries, parts = state.fit.model.entries, self._part_errors
         table: dict[str, list[Any]] = {
             "part": [entry.name for entry in entries],
             "weight": [entry.weight for entry in entries],
-            "held-out RMSE": [entry.rmse for entry in entries],
+            f"held-out {parts.measure}": parts.errors[:-1],
         }
-        errors = self._error_facts() or self._own_error_facts()
         facts = {
+            **self._loss_facts(),
             "Distinct rows": len(state.fit.model.sample),
             "Main inputs": self._main_inputs(),
-            **errors,
-            "Best single formula": self._formula_in_words(errors["RMSE (held out)"]),
+            **(self._error_facts() or self._own_error_facts()),
+            "Best single formula": self._formula_in_words(),
         }
         notes = [
             *self._notes_on_parts(),
@@ -161,9 +222,8 @@ class AutoRegressor(Regressor[AutoFit]):
                 f"A second blend, not shown, answers where {name} is {unlike} in training."
             )
         if not state.level:
-            notes.append(
-                f"Bounds: predictions stay within {range_in_words(state.fit.model.response)}."
-            )
+            what = "rates" if state.schema.exposure else "predictions"
+            notes.append(f"Bounds: {what} stay within {range_in_words(state.fit.model.response)}.")
         return notes
 
     def _main_inputs(self) -> str:
@@ -172,20 +232,19 @@ class AutoRegressor(Regressor[AutoFit]):
         main = [f"{names[j]} {shares[j]:.0%}" for j in order if shares[j] >= _SHOWN_SHARE]
         return ", ".join(main) or "none"
 
-    def _formula_in_words(self, of_blend: float) -> str:
+    def _formula_in_words(self) -> str:
         """Where the blend has a cautious error, so has the formula."""
-        fit = self.finished_state().fit
+        fit, parts = self.finished_state().fit, self._part_errors
         assert fit.formula
-        error = fit.formula.rmse
+        error, of_blend = _error_of(fit.formula), _error_of(fit)  # on the same rows
         if len(self._assessment.errors) > 1 and fit.formula_assessment:
-            error = max((each.rmse for each in fit.formula_assessment.errors), default=error)
-        elif self._assessment.errors:
-            of_blend = fit.rmse  # on the same rows as the formula's
-        excess = error / of_blend - 1 if of_blend > _ROUNDING * fit.model.entries[0].rmse else 0.0
+            error = max(map(_error_of, fit.formula_assessment.errors), default=error)
+            of_blend = max(map(_error_of, self._assessment.errors))
+        excess = error / of_blend - 1 if of_blend > _ROUNDING * parts.errors[0] else 0.0
         standing = "as good as the blend"
         if excess >= _SHOWN_SHARE:
             standing = f"{excess:.0%} behind the blend"
         return (
             f"MARS of degree {fit.formula.degree} with {len(fit.formula.fit.model.kept)} terms: "
-            f"RMSE {show(error)}, {standing}"
+            f"{parts.measure} {show(error)}, {standing}"
         )

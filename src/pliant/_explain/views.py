@@ -57,9 +57,9 @@ class ComplexityTrials:
 
 @dataclass(frozen=True)
 class PartErrors:
-    names: list[str]
-    rmse: list[float]
-    blend_rmse: float
+    names: list[str]  # the blend is the last
+    errors: list[float]
+    measure: str
 
 
 SelectionPath = PruningPath | DescentPath | NeighbourTrials | ComplexityTrials | PartErrors

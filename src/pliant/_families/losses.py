@@ -1,13 +1,18 @@
 """The families that `loss` can name, and the record of which one a model was fitted by."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
+import numpy as np
+
+from pliant._data.events import rarity
+from pliant._data.sample import Sample
 from pliant._families.family import Family
 from pliant._families.huber import Huber
 from pliant._families.quantile import Quantile
 from pliant._families.squared_error import SquaredError
 from pliant._families.tweedie import Gamma, Poisson, Tweedie
-from pliant._runtime.records import require
+from pliant._runtime.records import Array, require
 
 LOSSES: dict[str, Family] = {
     family.name: family
@@ -29,6 +34,12 @@ class Loss:
         family = LOSSES[self.name]
         return replace(family, **{family.setting.name: self.value}) if family.setting else family  # type: ignore[type-var]
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those of an estimator."""
+        setting = self.family.setting
+        return {"loss": self.name} | ({setting.name: self.value} if setting else {})
+
     def __str__(self) -> str:
         setting = self.family.setting
         if not setting:
@@ -40,3 +51,16 @@ class Loss:
         require(self.name in LOSSES, "loss")
         if setting := LOSSES[self.name].setting:
             require(self.value is not None and setting.low < self.value < setting.high, "loss")
+
+
+def mean_loss(family: Family, sample: Sample, predictions: Array) -> float | None:
+    """None unless the family has a measure of its own."""
+    if not family.measure:
+        return None
+    losses = family.loss(sample.y, predictions)[0]
+    return max(float(np.average(losses, weights=sample.weight)), 0.0)
+
+
+def rarity_under(family: Family, sample: Sample) -> float:
+    """What a budget of rows is multiplied by. Under a loss for counts, it is one of events."""
+    return rarity(sample) if family.link.name == "log" else 1.0

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from pliant._data.events import rarity
 from pliant._data.exposure import as_totals
 from pliant._data.sample import Sample, pooled_rmse, spreads_of
 from pliant._data.schema import Schema
@@ -13,6 +14,7 @@ from pliant._data.thinning import evenly
 from pliant._dependence.level import SEEN
 from pliant._dependence.offsets import Offsets
 from pliant._families.family import Family
+from pliant._families.losses import mean_loss
 from pliant._holdout.cross_fit import Learner, cross_fit
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._holdout.units import units_of
@@ -103,13 +105,10 @@ class HeldOut:
 
     def error(self, kind: Kind, column: str, schema: Schema, family: Family) -> Error:
         error = self.in_totals(schema)._squared_error(kind, column)
-        if not family.measure:
+        if (own := mean_loss(family, self.tested, self.predictions)) is None:
             return error
-        y, weight = self.tested.y, self.tested.weight
-        own, of_constant = (
-            max(float(np.average(family.loss(y, means)[0], weights=weight)), 0.0)
-            for means in (self.predictions, family.best_constant(y, weight))
-        )
+        constant = family.best_constant(self.tested.y, self.tested.weight)
+        of_constant = mean_loss(family, self.tested, constant)
         return replace(error, loss=own, explained=1 - own / of_constant if of_constant else 0.0)
 
     def _squared_error(self, kind: Kind, column: str) -> Error:
@@ -148,13 +147,14 @@ def hold_out(
 def few_splits(sample: Sample, way: Way | None) -> list[ListedSplit[Sample]]:
     """No more than it takes to measure an error. There are none if the rows are all one unit."""
     splits = way.splits(sample) if way else at_random(sample, _FOLDS)
+    enough = int(_ENOUGH_ROWS * rarity(sample))
     if way and way.kind == "time":
-        return [_with_few_tests(split, _ENOUGH_ROWS) for split in splits]
+        return [_with_few_tests(split, enough) for split in splits]
     if len(splits) < 2:
         return []
     units = units_of(way.with_units(sample) if way else sample)
-    share = max(_ENOUGH_ROWS / len(sample), _ENOUGH_UNITS / (units.max() + 1))
-    return [_with_few_tests(s, _ENOUGH_ROWS) for s in splits[: int(np.ceil(share * len(splits)))]]
+    share = max(enough / len(sample), _ENOUGH_UNITS / (units.max() + 1))
+    return [_with_few_tests(s, enough) for s in splits[: int(np.ceil(share * len(splits)))]]
 
 
 def _with_few_tests(split: ListedSplit[Sample], most: int) -> ListedSplit[Sample]:

@@ -1,20 +1,21 @@
 """The automatic model: a blend, and another for each way in which a row can be new."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pliant._blend.fitting import Blended, fit_blend
-from pliant._blend.formula import BestFormula, find_formula
+from pliant._blend.formula import BestFormula, default_recipe, find_formula
+from pliant._blend.local import may_fit_locally
 from pliant._blend.model import Blend
+from pliant._data.exposure import exposed
 from pliant._data.features import Feature, Features
 from pliant._data.sample import Sample, pooled_rmse, spread_of
 from pliant._data.schema import Schema
 from pliant._data.traits import MOST_LEVELS
 from pliant._dependence.finding import Leads
 from pliant._dependence.separation import hiding
-from pliant._families.losses import Loss
-from pliant._families.squared_error import SquaredError
+from pliant._families.losses import Loss, mean_loss, rarity_under
 from pliant._formula.learner import QUASI_POISSON, FormulaLearner, Study
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._holdout.ways import Way
@@ -24,9 +25,23 @@ from pliant._mars.selection import Alteration
 from pliant._methods.formula import FormulaMethod
 from pliant._methods.leaning import LeaningMethod, level_of
 from pliant._methods.method import Fitted, Pending
+from pliant._runtime.limits import MAX_DEGREE
 from pliant._runtime.records import Array, require, require_indices
 
 _SLOW = 0.7  # of an input's spread, that it moves from row to row: half of what chance would
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What the user asked of the best single formula."""
+
+    max_degree: int = 3  # terms of more inputs are no longer readable
+    max_terms: int | None = None
+    monotone: tuple[tuple[int, int], ...] = ()  # which the blend keeps too
+
+    def check(self, inputs: int) -> None:
+        require(0 < self.max_degree <= MAX_DEGREE and (self.max_terms or 1) > 0, "formula")
+        require(all(0 <= j < inputs and abs(sign) == 1 for j, sign in self.monotone), "formula")
 
 
 @dataclass(frozen=True)
@@ -38,16 +53,20 @@ class AutoFit:
     alterations: tuple[Alteration, ...] = ()
     by_poisson: bool = False  # whether its formulas reach their log link through Poisson's loss
     formula_assessment: Assessment | None = None
+    loss: float | None = None  # as in `Entry`
+    shape: Shape = field(default_factory=Shape)
 
     @classmethod
-    def of(cls, blended: Blended) -> "AutoFit":
+    def of(cls, blended: Blended, loss: Loss) -> "AutoFit":
         splits = blended.scored_splits
+        tested = blended.blend.sample.take(tested_rows(splits))
         return cls(
             model=blended.blend,
-            rmse=pooled_rmse(blended.blend.sample.take(tested_rows(splits)), blended.predictions),
+            rmse=pooled_rmse(tested, blended.predictions),
             test_rows=tuple(split.test_rows for split in splits),
             alterations=blended.alterations,
             by_poisson=blended.by_poisson,
+            loss=mean_loss(loss.family, tested, blended.predictions),
         )
 
     @property
@@ -56,6 +75,7 @@ class AutoFit:
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.model.check(level_counts, outputs)
+        self.shape.check(len(level_counts))
         require(0 <= self.rmse < np.inf and self.test_rows, "errors")
         for rows in self.test_rows:
             require_indices("folds", rows, len(self.model.sample))
@@ -92,6 +112,10 @@ class AutoMethod(LeaningMethod[AutoFit]):
 
     seed: int
 
+    @property
+    def _loss(self) -> Loss:
+        return Loss.of(self.plain.recipe.family)
+
     def fit(self, sample: Sample) -> Fitted[AutoFit]:
         study = self._study(sample)
         main = self._main(sample, study)
@@ -101,21 +125,23 @@ class AutoMethod(LeaningMethod[AutoFit]):
         """Where measurements follow the time, only a model without the time keeps their effects."""
         level = level_of(study, sample)
         moving = _moving_with(level.input, sample, study.level_counts) if level else []
-        if level and moving:
+        rarity = rarity_under(self._loss.family, sample)
+        if level and (moving or not may_fit_locally(self.plain, self._loss, rarity)):
             nearby = study.draft.layout.plan.features.hiding(moving)
             blended = self._apart(level.offsets.removed_from(sample), study, study.ways[0], nearby)
         else:
             if level:  # the rows just before and after know it best
                 level, study = None, replace(study, separation=None)
-            blended = fit_blend(sample, study, _group_leads(study), self.seed)
+            blended = fit_blend(sample, study, _group_leads(study), self.seed, self._loss)
         splits = [ListedSplit(sample, split.test_rows) for split in blended.scored_splits]
         predictions = blended.predictions
         if level:
             predictions = level.put_back(predictions, sample.x[:, tested_rows(splits)])
-        return Fitted(AutoFit.of(blended), level, held_out=HeldOut.of(None, splits, predictions))
+        fit = AutoFit.of(blended, self._loss)
+        return Fitted(fit, level, held_out=HeldOut.of(None, splits, predictions))
 
     def _far(self, rows: Sample, study: Study, way: Way) -> AutoFit:
-        return AutoFit.of(self._apart(rows, study, way, None))
+        return AutoFit.of(self._apart(rows, study, way, None), self._loss)
 
     def _apart(self, rows: Sample, study: Study, way: Way, nearby: Features | None) -> Blended:
         """A blend whose formulas cannot tell rows apart by the `way`, nor by their time."""
@@ -124,10 +150,11 @@ class AutoMethod(LeaningMethod[AutoFit]):
         recipe = hiding(recipe, study.separation.hidden_for(way))
         leads = _group_leads(study) if way.kind == "time" else Leads()
         learner = FormulaLearner.settled(recipe, study.level_counts, leads)
-        return fit_blend(rows, replace(self, plain=learner)._study(rows), leads, self.seed, nearby)
+        study = replace(self, plain=learner)._study(rows)
+        return fit_blend(rows, study, leads, self.seed, self._loss, nearby)
 
 
-def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema) -> AutoFit:
+def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema, loss: Loss) -> AutoFit:
     """With the best single formula for the blend's rows, and that formula's own errors."""
     ways: tuple[Way, ...] = ()
     sample, groups = fit.model.sample, None  # all that a file of version 1 holds
@@ -137,10 +164,12 @@ def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema) -> 
         times = (Feature(way.input) for way in ways if way.kind == "time")
         plan = replace(plan, features=plan.features.changing(*times))
     splits = [ListedSplit(sample, rows) for rows in fit.test_rows]
-    family = QUASI_POISSON if fit.by_poisson else SquaredError()
-    formula, learner = find_formula(
-        sample, schema.level_counts, plan, family, Leads.of(ways), splits
-    )
+    family, shape = QUASI_POISSON if fit.by_poisson else loss.family, fit.shape
+    recipe = default_recipe(shape.max_degree, family, shape.monotone)
+    recipe = replace(recipe, plan=plan, max_kept=shape.max_terms)
+    widest = FormulaLearner.settled(recipe, schema.level_counts, Leads.of(ways))
+    formula, learner = find_formula(sample, widest, loss, splits)
     own = Pending(FormulaMethod(learner), sample, ways, groups=groups).with_own_rows()
-    assessment = own.assess(Subject(formula.fit.model, formula.fit.importances, schema, Loss()))
+    model = exposed(formula.fit.model, schema)
+    assessment = own.assess(Subject(model, formula.fit.importances, schema, loss))
     return replace(fit, formula=formula, formula_assessment=assessment)

@@ -14,6 +14,7 @@ from pliant._data.thinning import evenly
 from pliant._dependence.fallback import Fallback, Level
 from pliant._dependence.finding import find_trait, find_ways, possible_traits
 from pliant._dependence.offsets import Offsets
+from pliant._families.losses import rarity_under
 from pliant._formula.learner import FormulaLearner, Study
 from pliant._holdout.splits import ListedSplit
 from pliant._holdout.units import with_twins
@@ -51,7 +52,8 @@ class Method(ABC):
 
     def _study(self, sample: Sample) -> Study:
         """`sample` is in a fixed order."""
-        return self.plain.study(sample.take(evenly(len(sample), _STUDIED_ROWS)))
+        most = int(_STUDIED_ROWS * rarity_under(self.plain.recipe.family, sample))
+        return self.plain.study(sample.take(evenly(len(sample), most)))
 
     def find_ways(
         self, sample: Sample, known: tuple[Way, ...] | None, *, traits: bool

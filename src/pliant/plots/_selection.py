@@ -120,7 +120,7 @@ def _complexity(path: ComplexityTrials, ax: Axes | None) -> Axes:
 
 
 def _parts(path: PartErrors, ax: Axes | None) -> Axes:
-    ax, places = canvas(ax, "Out-of-fold RMSE", ""), -np.arange(len(path.names) + 1)
-    ax.barh(places, [*path.rmse, path.blend_rmse], color=[*(INK for _ in path.names), ACCENT])
-    ax.set_yticks(places, literals([*path.names, "blend"]))
+    ax, places = canvas(ax, f"Out-of-fold {path.measure}", ""), -np.arange(len(path.names))
+    ax.barh(places, path.errors, color=[*(INK for _ in path.names[1:]), ACCENT])
+    ax.set_yticks(places, literals(path.names))
     return ax
