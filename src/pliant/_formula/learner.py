@@ -17,7 +17,6 @@ from pliant._formula.scales import inputs_to_log, skewed_inputs, suggests_log, w
 from pliant._holdout.cross_fit import Learner
 from pliant._holdout.ways import Way
 from pliant._mars.choosing import Recipe
-from pliant._mars.constraints import constrained
 from pliant._mars.finishing import drafted, finish, with_log_shift
 from pliant._mars.fitting import Draft, lay_out, make_draft
 from pliant._mars.layout import Layout
@@ -105,7 +104,7 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
             return with_log_shift(make_draft(samples, layout, recipe), samples)
         draft = self._first_draft(samples, recipe, layout)
         draft = self._on_best_scale(samples, self._with_smooth_cycles(samples, draft))
-        return self._easy_to_constrain(samples, self._with_jumps(samples, draft))
+        return self._with_jumps(samples, draft)
 
     def _first_recipe(self, samples: Rows) -> tuple[Recipe, Layout]:
         recipe = self.recipe
@@ -229,19 +228,4 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
             if not is_borne_out(jump, stepped) or contest.errs_more(stepped, draft):
                 break
             draft = stepped
-        return draft
-
-    def _easy_to_constrain(self, samples: Rows, draft: Draft) -> Draft:
-        """Interactions may be costly to make monotone, in corners where there are no rows."""
-        growth = draft.recipe.growth
-        if not growth.monotone or not draft.model.terms.parent.any():
-            return draft
-        if not (within := constrained(draft, draft.design, draft.coef)):
-            return draft
-        growth = replace(growth, solitary=(*growth.solitary, *dict(growth.monotone)))
-        alone = make_draft(samples, draft.layout, replace(draft.recipe, growth=growth))
-        alone_within = constrained(alone, alone.design, alone.coef)
-        rise = alone_within.rise if alone_within else 0.0
-        if alone.choice.error + rise < draft.choice.error + within.rise:
-            return with_log_shift(alone, samples)
         return draft

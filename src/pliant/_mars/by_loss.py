@@ -35,7 +35,7 @@ _ROUND_SHARE = 0.5  # of the terms that a model may have, which one round may ad
 _PARENTS = 20  # the strongest terms, which a round may build on. Each adds to the cost of a step
 # Of what a search gains by luck, the share that a term pays. Shrinkage takes care of the rest.
 _LUCK_SHARE = 0.5
-_LAST_COST = 0.25  # parameters: a term that is shrunk already is dropped only if it hardly matters
+_LAST_COST = 0.7  # parameters: a term that is shrunk already is dropped only if it hardly matters
 _LEAST_DEVIANCE = 1e-12  # of a fit that is exact
 
 
@@ -98,7 +98,7 @@ def _as_basis(fit: Shrunk) -> Basis:
     gram = evidence.gram + np.diag(fit.objective.ridge / evidence.stiffness.mean())
     moments = evidence.moments / np.sqrt(evidence.stiffness)
     in_mean_deviances = evidence.noise * rows / max(deviance, _LEAST_DEVIANCE)
-    costs = np.full(len(fit.coef), _LAST_COST * evidence.scores * in_mean_deviances)
+    costs = np.full(len(fit.coef), _LAST_COST * np.sqrt(evidence.scores) * in_mean_deviances)
     return replace(
         basis_of_sums(fit.design, gram, moments, deviance, rows),
         fixed=1 + int(np.count_nonzero(fit.priors.least)),

@@ -38,6 +38,14 @@ class _Slopes(NamedTuple):
     own: Array  # (stretches between knots, terms): of the factor that reads it
     partners: list[_Partners]
 
+    def take(self, terms: Array) -> "_Slopes":
+        partners = []
+        for places, values in self.partners:
+            stay = np.isin(places, terms)
+            places = np.searchsorted(terms, np.compress(stay, places)).tolist()
+            partners.append(_Partners(places, values[:, stay]))
+        return _Slopes(self.own[:, terms], partners)
+
     def least(self, coef: Array) -> Array:
         """For each stretch, the terms' slopes at the corners where their sum is least."""
         rows = np.zeros_like(self.own)
@@ -112,6 +120,10 @@ class Cone:
         """For features that stay within the finite bounds of `box`."""
         return cls([_slopes(design, feature, sign, box, level_counts) for feature, sign in signs])
 
+    def take(self, terms: Array) -> "Cone":
+        """For some of the terms, in their order."""
+        return Cone([slopes.take(terms) for slopes in self.slopes])
+
     def _broken(self, coef: Array) -> Array:
         """Constraints (some, terms) that one column of coefficients breaks."""
         rows = np.vstack([slopes.least(coef) for slopes in self.slopes])
@@ -122,17 +134,19 @@ class Cone:
 
     def nearest(self, coef: Array, gram: Array) -> Array:
         """The coefficients within it whose predictions differ least from those of `coef`."""
-        return np.column_stack([self._nearest(column, gram) for column in coef.T])
+        no_cuts = np.empty((0, len(coef)))
+        return np.column_stack([self.projected(column, gram, no_cuts)[0] for column in coef.T])
 
-    def _nearest(self, free: Array, gram: Array) -> Array:
+    def projected(self, free: Array, gram: Array, cuts: Array) -> tuple[Array, Array]:
+        """`nearest` for one column, from constraints that are likely to bind; and those that do."""
         from scipy.optimize import nnls  # slow to import
 
         length = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1.0))
         factor = np.linalg.cholesky(gram / length / length[:, None] + _JITTER * np.eye(len(gram)))
-        target, coef, cuts = factor.T @ (free * length), free, np.empty((0, len(free)))
+        target, coef, binding = factor.T @ (free * length), free, cuts[:0]
         for _ in range(_MAX_CUTS):
             if not len(broken := self._broken(coef)):
-                return coef
+                return coef, binding
             cuts = np.vstack([cuts, broken / np.abs(broken).max(axis=1, keepdims=True)])
             normals = solve_triangular(factor, (cuts / length).T, lower=True)
             normals /= np.linalg.norm(normals, axis=0)
@@ -142,4 +156,4 @@ class Cone:
             binding = cuts[(prices > 0) | (cuts @ coef < 0)]
             coef -= np.linalg.lstsq(binding, binding @ coef)[0]
             coef[np.abs(coef) < _ROUNDING * np.abs(free).max()] = 0.0
-        return coef * ~np.vstack([slopes.own for slopes in self.slopes]).any(axis=0)
+        return coef * ~np.vstack([slopes.own for slopes in self.slopes]).any(axis=0), cuts[:0]

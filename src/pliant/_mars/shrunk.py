@@ -29,6 +29,14 @@ def _evidence_sums(block: Block, family: Family, design: Design, coef: Array) ->
     ]
 
 
+def evidence_at(objective: Objective, coef: Array) -> Evidence:
+    family = objective.family
+    gram, descent, variance = objective.blocks.total(_evidence_sums, family, objective.design, coef)
+    moments = gram @ family.shared_coefficients(coef) * family.stiffness + descent
+    noise = max(float(variance / gram[0, 0]), _LEAST_NOISE)
+    return Evidence(gram, moments, family.stiffness, noise, coef.shape[1])
+
+
 @dataclass(frozen=True)
 class Shrunk:
     """Terms, and their coefficients under their priors."""
@@ -47,14 +55,7 @@ class Shrunk:
 
     @classmethod
     def at(cls, objective: Objective, coef: Array, priors: Priors) -> "Shrunk":
-        family = objective.family
-        gram, descent, variance = objective.blocks.total(
-            _evidence_sums, family, objective.design, coef
-        )
-        moments = gram @ family.shared_coefficients(coef) * family.stiffness + descent
-        noise = max(float(variance / gram[0, 0]), _LEAST_NOISE)
-        evidence = Evidence(gram, moments, family.stiffness, noise, coef.shape[1])
-        return cls(objective, coef, priors, evidence)
+        return cls(objective, coef, priors, evidence_at(objective, coef))
 
     @property
     def design(self) -> Design:
