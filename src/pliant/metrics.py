@@ -6,7 +6,7 @@ import numpy as np
 from sklearn import metrics
 from sklearn.utils import check_consistent_length
 
-__all__ = ["measures", "rec_curve"]
+__all__ = ["gain_curve", "measures", "rec_curve"]
 
 
 def measures(observed: Any, predicted: Any) -> dict[str, float]:
@@ -31,3 +31,22 @@ def rec_curve(observed: Any, predicted: Any) -> tuple[np.ndarray, np.ndarray]:
     errors = np.abs(np.ravel(observed) - np.ravel(predicted))
     tolerances, counts = np.unique(errors, return_counts=True)
     return tolerances, counts.cumsum() / len(errors)
+
+
+def gain_curve(
+    observed: Any, predicted: Any, sample_weight: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the highest prediction down: the share of the rows, and of the observed total in them.
+
+    `observed` holds 0 and 1, counts or amounts. The second share over the first is the lift.
+    """
+    check_consistent_length(observed, predicted, sample_weight)
+    observed = np.ravel(observed).astype(float)
+    weight = np.ones(len(observed)) if sample_weight is None else np.ravel(sample_weight)
+    if observed.min() < 0 or not observed @ weight:
+        raise ValueError("observed must not be negative, nor all zero.")
+    ranks = np.unique(-np.ravel(predicted), return_inverse=True)[1]  # tied rows come together
+    rows, found = (
+        np.append(0, np.bincount(ranks, w).cumsum()) for w in (weight, weight * observed)
+    )
+    return rows / rows[-1], found / found[-1]

@@ -1,12 +1,19 @@
-"""The straight-line model that every other must beat to be worth its trouble."""
+"""The constant and the straight-line model, which others must beat to be worth their trouble."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from pliant._blend.formula import default_recipe
+from pliant._data.features import Features
 from pliant._data.sample import Sample
+from pliant._data.schema import Schema
+from pliant._families.classes import Classes
+from pliant._families.family import Family
 from pliant._local.embedding import Embedding, fixed_embedding
+from pliant._mars.finishing import MarsLearner
+from pliant._mars.plan import Plan
 from pliant._runtime.models import Constant
 from pliant._runtime.records import Array
 
@@ -38,14 +45,28 @@ class Baseline:
         return probabilities
 
 
-def fit_baseline(sample: Sample, level_counts: Array, classes: int) -> Baseline | Constant:
-    """With no `classes`, for a numeric target."""
+def fit_constant(sample: Sample, family: Family) -> Constant:
+    return Constant(family.best_constant(sample.y, sample.weight))
+
+
+def _lines_under_loss(sample: Sample, schema: Schema, family: Family) -> Any:
+    """A generalised linear model, shrunk as a formula is."""
+    inputs, recipe = len(schema.columns), default_recipe(1, family)
+    features = Features(inputs).hiding([schema.exposure.input] if schema.exposure else [])
+    growth = replace(recipe.growth, linear=tuple(range(inputs)))
+    recipe = replace(recipe, growth=growth, plan=Plan(features))
+    return MarsLearner(recipe, schema.level_counts).fit(sample).model
+
+
+def fit_linear(sample: Sample, schema: Schema, family: Family) -> Any:
     from sklearn.linear_model import LogisticRegression, RidgeCV
 
-    y = sample.y[0]
+    y, classes = sample.y[0], len(family.shares) if isinstance(family, Classes) else 0
     if not np.ptp(y):
-        return Constant(np.eye(classes)[:, [int(y[0])]] if classes else sample.y[:, :1])
-    embedding = fixed_embedding(sample.x, level_counts, "standard")
+        return fit_constant(sample, family)
+    if schema.exposure or (family.reweighted and not classes):
+        return _lines_under_loss(sample, schema, family)
+    embedding = fixed_embedding(sample.x, schema.level_counts, "standard")
     places = embedding.place(sample.x)
     linear = LogisticRegression(max_iter=_MAX_ITERATIONS) if classes else RidgeCV(alphas=_RIDGES)
     baseline = Baseline(

@@ -6,14 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from pliant._analysis.baseline import fit_baseline
-from pliant._analysis.scores import Case, Score, measures_of
+from pliant._analysis.baseline import fit_constant, fit_linear
+from pliant._analysis.measures import figures_of, of_classes, of_numbers
+from pliant._analysis.scores import Case, Score
+from pliant._data.counts import counted_rows
+from pliant._data.events import rarity
+from pliant._data.exposure import rates_of
 from pliant._data.repeats import merge_copies
-from pliant._data.sample import Sample, numeric_target
+from pliant._data.sample import Sample, make_sample, numeric_target
 from pliant._data.schema import describe
 from pliant._dependence.finding import Leads
 from pliant._dependence.offsets import Offsets
 from pliant._estimators.holdout_settings import with_groups
+from pliant._estimators.loss_settings import with_exposure
+from pliant._families.family import Family
+from pliant._families.squared_error import SquaredError
 from pliant._holdout.splits import ListedSplit
 from pliant._holdout.ways import FOLDS, Way, at_random
 from pliant._intervals.assessment import Assessor
@@ -55,10 +62,17 @@ class Evaluation:
         else:
             y = numeric_target(data.target)[1][0]
         self.schema, self.x = describe(data.inputs)
-        sample = Sample(self.x, y[None].astype(np.float64), np.ones(len(y)))
+        sample = make_sample(self.x, y[None].astype(np.float64), data.weights)
+        sample, self.schema = rates_of(sample, with_exposure(data.roles, self.schema))
         sample, _, self._groups = with_groups(sample, Leads(), data.groups)
-        self._sample, self.rows = merge_copies(sample)
-        """`rows` has the table's row for each distinct one."""
+        origins = np.arange(len(sample))
+        if classify and data.weights is not None and data.groups is None:
+            sample, origins = counted_rows(sample, data.weights.to_numpy())
+        self._sample, rows = merge_copies(sample.weighted())
+        self.rows = origins[sample.weight > 0][rows]
+        """The table's row for each distinct one."""
+        self.family: Family = SquaredError()
+        """That of the models which were scored."""
         self._trials: list[_Trial] = []
         self._level: Offsets | None = None
         self._require_folds(at_random(self._sample))
@@ -71,18 +85,19 @@ class Evaluation:
             )
 
     def fit_all_rows(self, estimator: Any) -> Any:
-        estimator.set_params(time=self.data.time or "auto")
-        return estimator.fit(self.data.inputs, self.data.target, groups=self.data.groups)
+        data = self.data
+        return estimator.fit(data.inputs, data.target, data.weights, groups=data.groups)
 
     def _plan_trials(self, assessor: Assessor, pending: Pending) -> None:
         """The first model to be scored says in which ways a row can be new."""
         sample = assessor.sample
-        splits = at_random(sample)[: 1 if len(sample) > LARGE_TABLE else None]
+        is_large = len(sample) > LARGE_TABLE * rarity(sample)
+        splits = at_random(sample)[: 1 if is_large else None]
         self._trials = [_Trial(None, *assessor.usual_rows, splits)]
         ways = pending.find_ways(sample)
         self._level = pending.method.level(sample, ways)
         for way in ways:
-            splits = way.splits(sample) if len(sample) <= LARGE_TABLE else few_splits(sample, way)
+            splits = few_splits(sample, way) if is_large else way.splits(sample)
             if len(splits) > (way.kind == "group"):
                 self._trials.append(_Trial(way, way.kind, self.schema.names[way.input], splits))
 
@@ -92,13 +107,16 @@ class Evaluation:
             hold_out(in_a_way if t.way else usual, t.way, t.splits, label) for t in self._trials
         ]
 
+    def _measures(self, held: HeldOut) -> dict[str, float]:
+        return of_classes(held) if self.classify else of_numbers(held, self.schema, self.family)
+
     def _cases(self, held_out: list[HeldOut]) -> list[Case]:
         return [
             Case(
                 trial.kind,
                 trial.column,
                 trial.method,
-                measures_of(held.carried_on(self._level), self.classify, self.schema),
+                self._measures(held.carried_on(self._level)),
                 held,
             )
             for trial, held in zip(self._trials, held_out, strict=True)
@@ -108,6 +126,7 @@ class Evaluation:
         """`model` was fitted to all the rows. From now on it reports these errors as its own."""
         pending = replace(model._pending, sample=self._sample, groups=self._groups)
         assessor = pending.assessor(model.state.subject)
+        self.family = pending.method.plain.recipe.family
         if not self._trials:
             self._plan_trials(assessor, pending)
         usual, *others = held_out = self._hold_out(
@@ -124,22 +143,25 @@ class Evaluation:
         model._amended(assessment=assessment)
         for error in assessment.errors:
             if error.kind == "between":
-                figures = {
-                    "r2": error.r2,
-                    "mse": error.rmse**2,
-                    "rmse": error.rmse,
-                    "mae": error.mae,
-                }
+                figures = figures_of(error, self.family)
                 method = f"{cases[0].method}, and the curvature between levels"
                 cases.append(Case("between", "", method, figures | {"mape": math.nan}, usual))
         named = {(error.kind, error.column) for error in assessment.errors}
         return Score(name, cases, [case for case in cases if case.key in named])
 
-    def score_baseline(self) -> Score:
-        def refit(training: Sample, _: Way | None) -> Any:
-            return fit_baseline(
-                training, self.schema.level_counts, len(self.classes) if self.classify else 0
-            )
+    def score_constant(self) -> Score:
+        """The baseline that knows no input. It ranks no rows, so it has no AUC and no lift."""
+        score = self._score_baseline("constant", lambda rows, _: fit_constant(rows, self.family))
+        for case in score.cases:
+            for key in "auc", "lift":
+                case.measures.pop(key, None)
+        return score
 
-        cases = self._cases(self._hold_out("linear", refit, refit))
-        return Score("linear", cases, cases[:1])
+    def score_linear(self) -> Score:
+        return self._score_baseline(
+            "linear", lambda rows, _: fit_linear(rows, self.schema, self.family)
+        )
+
+    def _score_baseline(self, name: str, refit: Refit) -> Score:
+        cases = self._cases(self._hold_out(name, refit, refit))
+        return Score(name, cases, cases[:1])

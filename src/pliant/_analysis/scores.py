@@ -5,36 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from pliant._analysis.measures import HEADINGS
 from pliant._data.schema import Schema
 from pliant._explain.errors import rows_in_words
-from pliant._families.squared_error import SquaredError
 from pliant._intervals.held_out import HeldOut, Kind
-from pliant.metrics import measures
-
-HEADINGS = {
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-    "accuracy": "accuracy",
-    "log_loss": "log loss",
-}
-
-
-def measures_of(held: HeldOut, classify: bool, schema: Schema) -> dict[str, float]:
-    observed, weight = held.tested.y[0], held.tested.weight
-    if not classify:
-        error = held.error("row", "", schema, SquaredError())
-        own = {"r2": error.r2, "mse": error.rmse**2, "rmse": error.rmse, "mae": error.mae}
-        return measures(observed, held.predictions[0]) | own
-    from sklearn.metrics import log_loss
-
-    labels = range(len(held.predictions))
-    return {
-        "accuracy": float(np.average(held.predictions.argmax(axis=0) == observed, weights=weight)),
-        "log_loss": float(
-            log_loss(observed, held.predictions.T, labels=labels, sample_weight=weight)
-        ),
-    }
 
 
 @dataclass(frozen=True)
@@ -53,7 +27,7 @@ class Case:
 
     @property
     def loss_name(self) -> str:
-        return "rmse" if "rmse" in self.measures else "log_loss"
+        return next(key for key in HEADINGS if key in self.measures)
 
     @property
     def loss(self) -> float:

@@ -8,8 +8,8 @@ from typing import Any
 from pliant._analysis.scores import Score
 from pliant._cli.inputs import remember_reading, training_table, wants_classes
 from pliant._cli.request import MODELS, Request
+from pliant._cli.settings import estimator_with, settings_of
 from pliant._cli.terminal import say
-from pliant._estimators import estimator_class
 from pliant._tables.parquet import is_parquet
 from pliant._tables.training import Training
 
@@ -53,13 +53,14 @@ def _connect(address: str) -> Iterator[None]:
         yield
 
 
-def fit_on_cluster(request: Request) -> tuple[Any, Training, Score]:
-    """The model, a preview of the table, and its errors."""
+def fit_on_cluster(request: Request) -> tuple[Any, Training, Score, Score]:
+    """The model, a preview of the table, its errors and those of a constant."""
     _refuse_unsupported(request)
     preview = training_table(request, _PREVIEW_ROWS)
     target = preview.target.name
     if wants_classes(request, preview.target):
         raise ValueError("Classification cannot be used with --scheduler.")
+    estimator = estimator_with(MODELS[request.model], settings_of(request, preview))
 
     with _connect(request.scheduler or ""):
         from pliant._analysis.on_cluster import fit_and_score
@@ -69,6 +70,6 @@ def fit_on_cluster(request: Request) -> tuple[Any, Training, Score]:
         if gaps := int(frame[target].isna().sum().compute()):
             say(f"Left out {gaps:,} rows, which have no {target!r}.")
             frame = frame.dropna(subset=[target])
-        estimator = estimator_class(MODELS[request.model])(time=preview.time or "auto")
-        model, score = fit_and_score(estimator, frame[inputs], frame[target])
-    return remember_reading(model, preview), preview, score
+        weights = frame[preview.roles.weight] if preview.roles.weight else None
+        model, *scores = fit_and_score(estimator, frame[inputs], frame[target], weights)
+    return remember_reading(model, preview), preview, scores[0], scores[1]

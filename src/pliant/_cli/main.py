@@ -11,9 +11,10 @@ from typing import Any
 
 import click
 
-from pliant._cli.request import MODELS, Request
+from pliant._cli.request import LOSSES, MODELS, Request
 from pliant._explain.summary import printable
 from pliant._export.formats import FORMATS
+from pliant._runtime.limits import MAX_REASONS
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -54,6 +55,22 @@ _training = _options(
     click.option("--group", metavar="COLUMN", help="Rows that share this value share a fold."),
     click.option(
         "--time", metavar="COLUMN", help="Orders the rows; by default, found among the dates."
+    ),
+    click.option("--weight", metavar="COLUMN", help="How much each row counts."),
+    click.option(
+        "--exposure", metavar="COLUMN", help="Multiplies the prediction, as years at risk do."
+    ),
+    click.option("--loss", type=_choice(*LOSSES), help="By default, squared_error."),
+    _columns("--increasing", "The prediction never falls as this column rises."),
+    _columns("--decreasing", "The prediction never rises as this column rises."),
+    click.option("--max-terms", type=int, metavar="N", help="The most terms in a formula."),
+    click.option("--max-degree", type=int, metavar="N", help="The most inputs in a term."),
+    click.option(
+        "--set",
+        "assignments",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Any other setting of the model, such as quantile=0.9. May be repeated.",
     ),
     click.option(
         "--task",
@@ -152,12 +169,18 @@ def compare(**options: Any) -> None:
     metavar="COVERAGE",
     help="Add bounds that hold this share of outcomes, such as 0.9.",
 )
+@click.option(
+    "--reasons",
+    type=click.IntRange(1, MAX_REASONS),
+    metavar="N",
+    help="Add each row's N largest contributions, in words.",
+)
 @_reading
-def predict(model: Path, interval: float | None, **options: Any) -> None:
+def predict(model: Path, interval: float | None, reasons: int | None, **options: Any) -> None:
     """Add a saved model's predictions to a table. By default it is printed, as CSV."""
     from pliant._cli.predicting import run_predict
 
-    run_predict(model, Request(**options), interval)
+    run_predict(model, Request(**options), interval, reasons)
 
 
 @main.command()

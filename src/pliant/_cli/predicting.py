@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -54,6 +54,20 @@ def _results(model: Any, inputs: pl.DataFrame, interval: float | None) -> pl.Dat
     )
 
 
+def _reasons(formula: Any, inputs: pl.DataFrame, count: int) -> dict[str, pl.Series]:
+    words = formula.predict_reasons(inputs, count).T.tolist()
+    return {f"reason_{n}": pl.Series(each, dtype=pl.String) for n, each in enumerate(words, 1)}
+
+
+def _formula_of(model: Any) -> Any:
+    if hasattr(model, "predict_reasons"):
+        return model
+    if not hasattr(model, "formula_"):
+        raise ValueError(f"--reasons needs a formula, and a {type(model).__name__} has none.")
+    say("The predictions are the blend's; the reasons are those of its best single formula.")
+    return model.formula_
+
+
 def _for_text(cells: Batch, values: Batch, columns: dict[str, Column]) -> Batch:
     """The cells as typed, but with the model's numbers spelled as every reader takes them."""
     numbers = [
@@ -82,7 +96,7 @@ def _predicted(
     model: Any,
     table: Table,
     interpreter: Interpreter,
-    interval: float | None,
+    results_of: Callable[[pl.DataFrame], Batch],
     suffix: str,
     tally: Counter[str],
 ) -> Iterator[Batch]:
@@ -101,17 +115,25 @@ def _predicted(
             given = _with_types(cells, values, columns, table)
         else:
             given = _for_text(cells, values, columns)
-        yield beside(given, _results(model, inputs, interval).to_dict())
+        yield beside(given, results_of(inputs))
     if not tally["rows"]:
         raise ValueError(f"{table.source} has a header but no rows.")
 
 
-def run_predict(model_path: Path, request: Request, interval: float | None) -> None:
+def run_predict(
+    model_path: Path, request: Request, interval: float | None, reasons: int | None
+) -> None:
     if request.out:
         check_output(request.out, [model_path])
     model = load(model_path)
     if interval and is_classifier(model):
         raise ValueError("--interval is for regression; a classifier gives probabilities instead.")
+    formula = _formula_of(model) if reasons else None
+
+    def results_of(inputs: pl.DataFrame) -> Batch:
+        results = _results(model, inputs, interval).to_dict()
+        return results | (_reasons(formula, inputs, reasons) if reasons else {})
+
     suffix = request.out.suffix.lower() if request.out else ""
     tally: Counter[str] = Counter()
     with (
@@ -120,7 +142,9 @@ def run_predict(model_path: Path, request: Request, interval: float | None) -> N
         replacing(request.out) if request.out else nullcontext(sys.stdout.buffer) as stream,
         progress.stage("Predicting"),
     ):
-        write_table(stream, _predicted(model, table, interpreter, interval, suffix, tally), suffix)
+        write_table(
+            stream, _predicted(model, table, interpreter, results_of, suffix, tally), suffix
+        )
     for note in table.notes:
         say(note)
     say(

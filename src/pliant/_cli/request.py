@@ -14,6 +14,7 @@ MODELS = {
     "local": "FuzzyLocalRegressor",
     "mesh": "MeshKernelRegressor",
 }
+LOSSES = ("squared_error", "huber", "poisson", "gamma", "tweedie", "quantile")
 _WRITTEN = (".csv", ".tsv", ".xlsx", ".parquet", ".pq")
 _ONLY_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".feather", ".arrow", ".jsonl", ".ndjson")
 _PACKED_OR_JSON = (".json", ".zip", ".gz", ".bz2", ".xz", ".zst")  # fair names for a model too
@@ -32,6 +33,14 @@ class Request:
     text: Sequence[str] = ()
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
+    exposure: str | None = None
+    loss: str | None = None
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
+    max_terms: int | None = None
+    max_degree: int | None = None
+    assignments: Sequence[str] = ()
     task: str | None = None
     out: Path | None = None
     report: Path | None = None

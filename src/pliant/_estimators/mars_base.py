@@ -40,7 +40,7 @@ from pliant._methods.formula import FormulaMethod
 from pliant._methods.method import Pending
 from pliant._methods.refitting import refitter
 from pliant._runtime import blas, threads
-from pliant._runtime.limits import MAX_MULTIPLIERS, MAX_TERMS
+from pliant._runtime.limits import MAX_MULTIPLIERS, MAX_REASONS
 from pliant._runtime.models import Fit
 from pliant._runtime.records import Array
 
@@ -170,9 +170,9 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
     def predict_reasons(self, X: Any, count: int = 3) -> Array:
         """Each row's `count` largest contributions in words, with shape (rows, count)."""
         fit, state = self._mars, self.state
-        if not isinstance(count, Integral) or not 0 < count <= MAX_TERMS:
+        if not isinstance(count, Integral) or not 0 < count <= MAX_REASONS:
             raise ValueError(
-                f"count must be a whole number from 1 to {MAX_TERMS:,}, not {count!r}."
+                f"count must be a whole number from 1 to {MAX_REASONS}, not {count!r}."
             )
         if len(state.target.names) > 1:
             raise ValueError("Reasons are for a model of one target.")

@@ -15,15 +15,19 @@ from matplotlib.figure import Figure
 
 import pliant.plots as plots
 from pliant._analysis.evaluation import Evaluation
+from pliant._analysis.measures import classes_of_interest
 from pliant._analysis.scores import Case, Score
+from pliant._data.sources import label_of
 from pliant._data.thinning import evenly
 from pliant._estimators.auto import AutoRegressor
 from pliant._estimators.base import Estimator
 from pliant._estimators.mars_base import MarsEstimator
 from pliant._explain.views import DescentPath
+from pliant._intervals.held_out import HeldOut
 from pliant._runtime.records import Array
 
 _EFFECTS = 6  # two rows of the gallery
+_CLASSES = 5  # the commonest: there are as many colours
 _SAMPLE_ROWS = 5_000  # enough for deciles, and to rank interactions
 _INCHES = 4.4, 3.1  # at a third of the page, text then has the size of the captions
 # Text stays text, so the reader's own fonts draw every script.
@@ -88,12 +92,42 @@ def input_pictures(model: Estimator, evaluation: Evaluation) -> list[Picture]:
     return pictures
 
 
-def error_pictures(headline: Case, scores: list[Score]) -> list[Picture]:
+def _ranking_pictures(held: HeldOut, evaluation: Evaluation) -> list[Picture]:
+    y, outcomes = held.tested.y[0], {"": (held.tested.y[0], held.predictions[0])}
+    if evaluation.classify:
+        name, codes = evaluation.data.target.name, classes_of_interest(held)[:_CLASSES]
+        outcomes = {
+            f"{name} = {label_of(evaluation.classes.tolist()[code])}": (
+                y == code,
+                held.predictions[code],
+            )
+            for code in codes
+        }
+
+    def curves(plot: Callable[..., Axes], ax: Axes) -> None:
+        for label, (observed, predicted) in outcomes.items():
+            if observed.any():
+                plot(observed, predicted, held.tested.weight, label=label, ax=ax)
+
+    captions = {
+        plots.plot_calibration: "Calibration: each point is a tenth of the rows, with two standard "
+        "errors. On the dashed line, predictions are right on average.",
+        plots.plot_lift: "Lift: how much more the rows that are ranked highest have than average.",
+    }
+    return [_render(partial(curves, plot), text) for plot, text in captions.items()]
+
+
+def error_pictures(headline: Case, scores: list[Score], evaluation: Evaluation) -> list[Picture]:
     """Of the first score, for the rows of the `headline`."""
+    if evaluation.family.link.name != "identity":  # single rows of such targets say little
+        held = scores[0].like(headline).held_out
+        assert held
+        return _ranking_pictures(held, evaluation)
 
     def pairs(score: Score) -> tuple[Array, Array]:
         held = score.like(headline).held_out
         assert held
+        held = held.in_totals(evaluation.schema)
         return held.tested.y[0], held.predictions[0]
 
     def curves(ax: Axes) -> None:

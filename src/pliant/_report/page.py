@@ -16,54 +16,14 @@ from pliant._explain.formula import GAP
 from pliant._explain.summary import is_numeric, show
 from pliant._intervals.held_out import HeldOut
 from pliant._report.figures import error_pictures, input_pictures, selection_pictures
+from pliant._report.verdict import verdict
 from pliant._runtime import progress, threads
 
 _UNUSUAL_ROWS = 8  # few enough that a reader will check them
 _SHOWN_INPUTS = 4  # beside each of them, within the page's width
 _DISTANCE_INPUTS = 12  # in more dimensions all rows are about equally far apart
 _SHOWN_LEVELS = 3  # of a column, as examples
-_MOST_COLUMNS, _MOST_CHARACTERS = (
-    300,
-    400,
-)  # in the list of columns and in a cell, to bound the page
-_NOTICEABLE = 0.02  # a smaller share of the error or of the variation is within the folds' noise
-
-
-def _verdict(
-    evaluation: Evaluation, cases: dict[str, Case], main: Score, linear: Score
-) -> list[str]:
-    (rows, headline), *others = cases.items()
-    target, case = evaluation.data.target.name, main.like(headline)
-    ours, theirs = case.measures, linear.like(headline).measures
-    start = "On rows it had not seen" + ("" if rows == USUAL_ROWS else f", {rows}")
-    start = rows.capitalize() if case.kind == "between" else start
-    assert case.held_out
-    observed = case.held_out.tested.y[0]
-    if evaluation.classify:
-        commonest = np.bincount(observed.astype(int)).max() / len(observed)
-        return [
-            f"{start}, the model gets {target} right {ours['accuracy']:.1%} of the time.",
-            f"A linear (logistic) model gets {theirs['accuracy']:.1%}, and always guessing the "
-            f"commonest class gets {commonest:.1%}.",
-            *(f"It gets {main.like(c).measures['accuracy']:.1%} {rows}." for rows, c in others),
-        ]
-    ratio = ours["mae"] / theirs["mae"] if theirs["mae"] else 1.0
-    comparison = "about the same"
-    if abs(ratio - 1) >= _NOTICEABLE:
-        comparison = (
-            f"so this model's error is {abs(ratio - 1):.0%} {'lower' if ratio < 1 else 'higher'}"
-        )
-    explained = f"It explains {np.floor(1000 * ours['r2']) / 10:g}% of the variation in {target}"
-    if not ours["r2"] > _NOTICEABLE:
-        explained = f"It explains next to none of the variation in {target}"
-    if case.kind != "between":  # no row was held out there
-        within = np.quantile(np.abs(observed - case.held_out.predictions[0]), 0.9)
-        explained += f", and nine predictions in ten are within {show(within)}"
-    return [
-        f"{start}, the model misses {target} by {show(ours['mae'])} on average.",
-        f"A straight-line model misses by {show(theirs['mae'])}, {comparison}. {explained}.",
-        *(f"It misses by {show(main.like(c).measures['mae'])} {rows}." for rows, c in others),
-    ]
+_MOST_COLUMNS, _MOST_CHARACTERS = 300, 400  # in their list, and in a cell: they bound the page
 
 
 def _cell(column: Column, value: float) -> Any:
@@ -110,6 +70,7 @@ def _rows_table(
 
 
 def _worst_rows(evaluation: Evaluation, held: HeldOut, inputs: np.ndarray) -> dict[str, list[Any]]:
+    held = held.in_totals(evaluation.schema)
     observed = held.tested.y[0]
     if evaluation.classify:
         codes = observed.astype(int)
@@ -137,7 +98,11 @@ def _shortened(value: Any) -> str:
 
 
 def render_report(
-    model: Estimator, evaluation: Evaluation, scores: list[Score], cases: dict[str, Case]
+    model: Estimator,
+    evaluation: Evaluation,
+    scores: list[Score],
+    constant: Score,
+    cases: dict[str, Case],
 ) -> str:
     """The page for `model`. Its score is the first, and the linear baseline's is the last."""
     environment = jinja2.Environment(
@@ -160,12 +125,13 @@ def render_report(
             method=headline.method,
             tested_rows="" if rows == USUAL_ROWS else rows,
             plotted_rows=next(iter(cases)) if len(cases) > 1 and headline.kind != "between" else "",
-            verdict=_verdict(evaluation, cases, main, scores[-1]) + model._leak_in_words(),
+            verdict=verdict(evaluation, cases, main, scores[-1], constant) + model._leak_in_words(),
             scores=score_table(scores, cases),
+            loss_name=headline.loss_name,
             summary=model.summary(),
             formula=model.formula_.summary() if isinstance(model, AutoRegressor) else None,
             input_pictures=input_pictures(model, evaluation),
-            error_pictures=[] if evaluation.classify else error_pictures(headline, scores),
+            error_pictures=error_pictures(headline, scores, evaluation),
             selection_pictures=selection_pictures(model),
             columns=_columns_table(evaluation, importances),
             worst=_worst_rows(evaluation, usual, inputs),

@@ -20,3 +20,4 @@ MAX_UNPACKED_BYTES = 2**30
 MAX_UNPACKED_RATIO = 100
 MAX_SHEET_CELLS = 200_000_000  # a sheet is held whole, blank cells too, at 32 bytes each
 MAX_LINE_CHARACTERS = 2**22  # 200 for each of MAX_COLUMNS cells
+MAX_REASONS = 100  # for a row; each is a column of text

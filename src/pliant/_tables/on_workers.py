@@ -18,12 +18,14 @@ _PIECE_CELLS = 6 * 2**20  # 48 MiB of doubles: a small share of any worker's mem
 
 
 def lazy_table(path: Path, preview: Training) -> tuple[Any, list[str]]:
-    """The frame, with the inputs and the target of `preview`; and the names of the inputs."""
+    """The frame, with the inputs, target and weight of `preview`; and the names of the inputs."""
     schema = describe(preview.inputs)[0].with_readings(preview.readings, preview.target.name)
     target = Column(preview.target.name, "number", reading=schema.target_reading)
     # A column that is empty in the first rows may fill up later. It is taken as it is stored.
     unknown = [name for name, reason in preview.left_out.items() if reason == "empty"]
     columns = {column.name: column for column in (*schema.columns, target)}
+    if weight := preview.roles.weight:
+        columns.setdefault(weight, Column(weight, "number", reading=preview.readings[weight]))
     pieces = list(_pieces(path, max(1, _PIECE_CELLS // len(columns))))
     # Dask's own reader joins small files in some queries and not in others, which parts X from y.
     frame = dd.from_map(partial(_read, columns, unknown), pieces, enforce_metadata=False)

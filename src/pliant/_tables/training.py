@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import product
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,18 @@ from pliant._tables.table import Table, height_of
 from pliant._tables.totals import summary_rows
 
 _ROWS_LISTED = 5  # enough to find them by, in a message of one line
+_INPUT_ROLES = ("time", "exposure", "increasing", "decreasing")
+_CLASHES = (
+    *product(("target", "group", "ignore"), _INPUT_ROLES),
+    *product(("target",), ("ignore", "group", "weight")),
+    ("ignore", "keep"),
+    ("increasing", "decreasing"),
+    ("weight", "exposure"),  # which weighs the rows already
+)
+
+
+def _names(value: str | list[str] | None) -> set[str]:
+    return {value} if isinstance(value, str) else set(value or ())
 
 
 @dataclass(frozen=True)
@@ -28,27 +42,34 @@ class Roles:
     text: Sequence[str] = ()
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
+    exposure: str | None = None
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
+
+    @property
+    def named_inputs(self) -> list[str]:
+        """Those that must be among the inputs, whatever they look like."""
+        return list(filter(None, [self.time, self.exposure, *self.increasing, *self.decreasing]))
 
     def found_in(self, table: Table) -> "Roles":
-        ignore, keep, text = (
-            list(map(table.find, names)) for names in (self.ignore, self.keep, self.text)
-        )
-        group, time = (name and table.find(name) for name in (self.group, self.time))
-        roles = Roles(table.find(self.target), ignore, keep, text, group, time)
-        if time and time in (roles.target, group, *ignore):
-            raise ValueError(
-                f"The time {time!r} cannot also be the target or the group, or be ignored."
-            )
-        if roles.target in (*ignore, roles.group):
-            raise ValueError(f"The target {roles.target!r} cannot also be ignored or be the group.")
-        if both := set(ignore).intersection(keep):
-            raise ValueError(f"{both.pop()!r} is given to both --ignore and --keep.")
-        return roles
+        """With the names as the table spells them."""
+        found: dict[str, Any] = {
+            role: table.find(names) if isinstance(names, str) else list(map(table.find, names))
+            for role, names in vars(self).items()
+            if names
+        }
+        for first, second in _CLASHES:
+            if both := _names(found.get(first)) & _names(found.get(second)):
+                raise ValueError(f"{min(both)!r} is given to both --{first} and --{second}.")
+        return Roles(**found)
 
     def left_out(self) -> dict[str, str]:
         reasons = dict.fromkeys(self.ignore, "ignored")
         if self.group and self.group not in self.keep:
             reasons[self.group] = "the group"
+        if self.weight and self.weight not in (*self.keep, *self.named_inputs):
+            reasons[self.weight] = "the weight"
         return reasons
 
 
@@ -62,7 +83,8 @@ class Training:
     left_out: dict[str, str] = field(default_factory=dict)  # column, reason
     notes: list[str] = field(default_factory=list)
     readings: dict[str, Reading] = field(default_factory=dict)  # of the inputs and the target
-    time: str | None = None  # the input that the user named as such
+    roles: Roles = Roles("")
+    weights: pl.Series | None = None
 
 
 def read_training(
@@ -79,7 +101,11 @@ def read_training(
     numbers = partial(_numbers, interpreter)
     totals = summary_rows(cells, roles.target, numbers) if find_totals else []
     is_data = pl.repeat(True, height, eager=True).scatter(totals, False)
-    used = {name: column for name, column in cells.items() if name not in left_out}
+    used = {
+        name: column
+        for name, column in cells.items()
+        if name not in left_out or name == roles.weight
+    }
     columns, readings, is_kept = _values(used, is_data, roles, interpreter)
     kept, data_rows = height_of(columns), height - len(totals)
     if not kept:
@@ -89,6 +115,7 @@ def read_training(
     if lacking := data_rows - kept:
         notes.append(f"Left out {lacking:,} of {data_rows:,} rows, which have no {roles.target!r}.")
 
+    weights = _weights(columns[roles.weight].alias(roles.weight)) if roles.weight else None
     useless, remarks = _review_inputs(columns, roles)
     left_out, notes = left_out | useless, notes + remarks
     target = columns.pop(roles.target).alias(roles.target)
@@ -110,8 +137,18 @@ def read_training(
         left_out,
         notes,
         readings,
-        roles.time,
+        roles,
+        weights,
     )
+
+
+def _weights(values: pl.Series) -> pl.Series:
+    if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+        raise ValueError(f"The weight {values.name!r} must be a column of numbers.")
+    values = values.cast(pl.Float64)
+    if wrong := len(values) - int((values.is_finite() & (values >= 0)).sum()):
+        raise ValueError(f"The weight {values.name!r} is empty or negative in {wrong:,} rows.")
+    return values
 
 
 def _values(
@@ -139,7 +176,7 @@ def _review_inputs(columns: dict[str, pl.Series], roles: Roles) -> tuple[dict[st
     """The columns that are of no use, each with the reason; and notes for the user."""
     useless, notes = {}, []
     for name, values in columns.items():
-        if name in (roles.target, roles.time, *roles.keep):
+        if name in (roles.target, roles.weight, *roles.named_inputs, *roles.keep):
             continue
         if not values.count():
             useless[name] = "empty"

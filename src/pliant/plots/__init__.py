@@ -21,17 +21,22 @@ from pliant.plots._inputs import (
     plot_importance,
     plot_interaction,
 )
+from pliant.plots._ranking import calibration_table, lift_table, plot_calibration, plot_lift
 from pliant.plots._selection import plot_folds, plot_selection, selection_table
 
 __all__ = [
+    "calibration_table",
     "effect_table",
     "importance_table",
     "interaction_table",
+    "lift_table",
     "observed_table",
+    "plot_calibration",
     "plot_effect",
     "plot_folds",
     "plot_importance",
     "plot_interaction",
+    "plot_lift",
     "plot_observed",
     "plot_qq",
     "plot_rec",

@@ -1,6 +1,7 @@
 """What all plots share."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -38,4 +39,17 @@ def canvas(ax: Axes | None, x_label: str, y_label: str) -> Axes:
     for axis in ax.xaxis, ax.yaxis:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(FuncFormatter(tick))
+    return ax
+
+
+def next_colour(ax: Axes) -> str:
+    """For one more curve on `ax`. Guides do not count."""
+    colours = INK, ACCENT, FAINT, GREEN, PURPLE
+    return colours[sum(line.get_label() != "_guide" for line in ax.lines) % len(colours)]
+
+
+def labelled(ax: Axes, corner: Any) -> Axes:
+    """With a legend, if a curve has a label."""
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, loc=corner)
     return ax

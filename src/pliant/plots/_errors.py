@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from pliant._data.thinning import ranks_with_tails
 from pliant.metrics import rec_curve
-from pliant.plots._canvas import ACCENT, FAINT, GREEN, INK, PURPLE, Table, canvas, literal
+from pliant.plots._canvas import ACCENT, INK, Table, canvas, labelled, literal, next_colour
 
 _MOST_POINTS = 1_500  # more would be a blot, and swell the report
 _EXTREMES = 25  # at each end, all drawn, as they are the rows that a reader looks for
@@ -82,14 +82,10 @@ def plot_rec(
     """The regression error characteristic. Call it again on the same `ax` to add a model."""
     table, ax = rec_table(observed, predicted), canvas(ax, "Tolerance", "Rows predicted within it")
     tolerance, share = (np.append(0, column[_thinned(len(column))]) for column in table.values())
-    colours = INK, ACCENT, FAINT, GREEN, PURPLE
-    colour = colours[len(ax.lines) % len(colours)]
     reach = max(
         tolerance[np.searchsorted(share, _SHOWN_SHARE)], ax.get_xlim()[1] if ax.lines else 0
     )
-    ax.step(tolerance, share, where="post", color=colour, label=label and literal(label))
+    ax.step(tolerance, share, where="post", color=next_colour(ax), label=label and literal(label))
     ax.set(xlim=(0, reach or 1.0), ylim=(0, 1.02))
     ax.yaxis.set_major_formatter(PercentFormatter(1, 0))
-    if label:
-        ax.legend(frameon=False, loc="lower right")
-    return ax
+    return labelled(ax, "lower right")
