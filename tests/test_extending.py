@@ -17,7 +17,7 @@ from pliant._export import formats
 from pliant._families.losses import LOSSES
 
 IMPORTED = "_families.family _blend.part _mars.fitting _mars.model _holdout.cross_fit"
-IMPORTED += " _mars.finishing _export.expression _export.printer"
+IMPORTED += " _mars.finishing _mars.growth _export.expression _export.printer"
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import statsmodels.api as sm
 from generated import friedman, mixed, rmse
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, QuantileRegressor
 from sklearn.metrics import log_loss
 
 from pliant import CDMARSRegressor, MARSClassifier, MARSRegressor
@@ -51,24 +51,68 @@ def test_huber_equals_statsmodels(make):
 
 
 @FORMULAS
-def test_poisson_equals_statsmodels_and_with_its_ridge_scikit_learn(make):
-    (X, y, _), weight = counts(3000), np.linspace(0.2, 1, 3000)
-    model = make(loss="poisson").fit(X, y, weight)
-    basis = model.transform(X)
-    theirs = sm.GLM(y, basis, sm.families.Poisson(), var_weights=weight).fit(tol=1e-12)
-    np.testing.assert_allclose(model.term_coef_, theirs.params, rtol=1e-4)
+@pytest.mark.parametrize(
+    ("settings", "family"),
+    [
+        ({"loss": "poisson"}, sm.families.Poisson()),
+        ({"loss": "gamma"}, sm.families.Gamma(sm.families.links.Log())),
+        ({"loss": "tweedie", "power": 1.3}, sm.families.Tweedie(var_power=1.3)),
+    ],
+    ids=["poisson", "gamma", "tweedie"],
+)
+def test_without_shrinkage_a_log_link_equals_statsmodels(make, settings, family):
+    (X, y, rate), weight = counts(1500), np.linspace(0.2, 1, 1500)
+    if settings["loss"] == "gamma":
+        y = rate * np.random.default_rng(0).gamma(3, size=len(y))
+    model = make(**settings, shrinkage=False).fit(X, y, weight)
+    theirs = sm.GLM(y, model.transform(X), family, var_weights=weight).fit(tol=1e-12)
+    np.testing.assert_allclose(model.term_coef_, theirs.params, rtol=1e-5)
 
-    terms, spread = standardised(basis, weight)
+
+@FORMULAS
+def test_an_exposure_equals_statsmodels_offset(make):
+    random, (X, _, rate) = np.random.default_rng(1), counts(1500)
+    years = random.uniform(0.1, 3, len(X))
+    X, y = np.column_stack([X, years]), random.poisson(rate * years)
+    model = make(loss="poisson", exposure=3, shrinkage=False).fit(X, y)
+    theirs = sm.GLM(y, model.transform(X), sm.families.Poisson(), exposure=years).fit(tol=1e-12)
+    np.testing.assert_allclose(model.term_coef_, theirs.params, rtol=1e-5)
+    np.testing.assert_allclose(model.predict(X), theirs.mu, rtol=1e-5)
+
+
+@FORMULAS
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_without_shrinkage_a_quantile_equals_a_linear_programme(make, quantile):
+    X, y = friedman(401)
+    model = make(loss="quantile", quantile=quantile, link="identity", shrinkage=False).fit(X, y)
+    theirs = QuantileRegressor(quantile=quantile, alpha=0, fit_intercept=False)
+    theirs.fit(model.transform(X), y)
+    np.testing.assert_allclose(model.term_coef_, theirs.coef_, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("cuts", [[8], [6, 10]])
+def test_without_shrinkage_classes_equal_statsmodels(cuts):
+    X, y = friedman(900, noise=5)
+    labels = np.digitize(y - 6, cuts)
+    model = MARSClassifier(shrinkage=False).fit(X, labels)
+    theirs = sm.MNLogit(labels, model.transform(X)).fit(disp=False, tol=1e-12)
+    np.testing.assert_allclose(np.atleast_2d(model.term_coef_), theirs.params.T, rtol=1e-4)
+
+
+def test_classic_poisson_has_the_ridge_of_scikit_learn():
+    (X, y, _), weight = counts(3000), np.linspace(0.2, 1, 3000)
+    model = MARSRegressor(loss="poisson", classic=True).fit(X, y, weight)
+    terms, spread = standardised(model.transform(X), weight)
     ridged = PoissonRegressor(alpha=1e-3 / 3000, solver="newton-cholesky", tol=1e-12)
     ridged.fit(terms, y / np.average(y, weights=weight), weight)
     np.testing.assert_allclose(model.term_coef_[1:], ridged.coef_ / spread, rtol=1e-7)
 
 
 @pytest.mark.parametrize("cuts", [[8], [6, 10], [5, 7, 9, 11]])
-def test_logistic_coefficients_equal_scikit_learns(cuts):
+def test_classic_logistic_coefficients_equal_scikit_learns(cuts):
     (X, y), weight = mixed(900, noise=1.5), np.linspace(0.2, 1, 900)
     labels = np.digitize(y, cuts)
-    model = MARSClassifier().fit(X, labels, weight)
+    model = MARSClassifier(classic=True, max_degree=2).fit(X, labels, weight)
     terms, spread = standardised(model.transform(X), weight)
     theirs = LogisticRegression(solver="newton-cholesky", tol=1e-12, max_iter=500)
     theirs.fit(terms, labels, weight / weight.mean())

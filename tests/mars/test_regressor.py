@@ -165,6 +165,7 @@ def test_poisson_recovers_a_log_linear_hinge():
     y = random.poisson(rate)
     model = MARSRegressor(loss="poisson").fit(X, y)
     assert rmse(np.log(rate), np.log(model.predict(X))) < 0.07
+    model.set_params(shrinkage=False).fit(X, y)
     score = model.transform(X).T @ (y - model.predict(X))
     np.testing.assert_allclose(score, 0, atol=0.01)
 

@@ -50,7 +50,7 @@ def weigh_by_loss(
     parts = len(predictions)
     if family.adapts:
         sizes = np.median(np.abs(predictions - test.y), axis=0)[0]
-        family = family.adapted(profile_of(sizes))
+        family = family.adapted(profile_of(sizes)).sharpened()
 
     def blended(weights: Array) -> Array:
         return response.predict(np.einsum("p,por->or", weights, predictions))
@@ -66,7 +66,8 @@ def weigh_by_loss(
         lambda weights: losses(weights).sum() / alone.min() + ((departures @ weights) ** 2).sum(),
         prior / prior.sum(),
         method="SLSQP",
-        bounds=[(0, 1)] * parts,
+        # A pull towards a constant would cost a quantile its level where the noise is small.
+        bounds=[(0, int(family.predicts_means)), *[(0, 1)] * (parts - 1)],
         constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
         tol=_TOLERANCE,
     ).x.round(_DIGITS)

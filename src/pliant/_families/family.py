@@ -52,6 +52,8 @@ class Family(ABC):
     measure: ClassVar[str] = ""
     """What the mean of `loss` is called, if errors are to be reported by it beside the RMSE."""
     predicts_means: ClassVar[bool] = True
+    survives_logs: ClassVar[bool] = False
+    """Whether what it predicts of the target's logarithm is the logarithm of what it predicts."""
     reweighted: ClassVar[bool] = True
     """False if one least-squares fit is the whole answer. Only then may there be many targets."""
     rounds: int = 4
@@ -131,6 +133,10 @@ class Family(ABC):
         return False
 
     def adapted(self, residual_sizes: Profile) -> Self:
+        return self
+
+    def for_new_rows(self, terms_per_row: float) -> Self:
+        """What to fit, for a model of that size to do on new rows what was asked."""
         return self
 
     @property

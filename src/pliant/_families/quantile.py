@@ -15,7 +15,9 @@ from pliant._data.sample import spread_of
 from pliant._families.family import Derivatives, Family, Setting, Working
 from pliant._runtime.records import Array
 
-_FIRST_WIDTH = 0.1  # of the median residual: the corner then holds enough rows to choose terms by
+_FIRST_WIDTH = (
+    0.2  # of the median residual, so that the corner holds enough rows to choose terms by
+)
 _SHARPENING, _SHARPENINGS = 0.1, 6  # by then no row's side of the corner is in doubt
 _LEAST_RESIDUAL = 1e-8  # of the target's spread, so that an exact fit still has a corner
 
@@ -26,6 +28,7 @@ class Quantile(Family):
     measure = "pinball loss"
     setting = Setting("quantile", 0.0, 1.0, 0.5)
     predicts_means = False
+    survives_logs = True
     has_priors = True
 
     quantile: float = setting.default
@@ -37,6 +40,11 @@ class Quantile(Family):
         return not self.sharpenings
 
     @property
+    def _evenness(self) -> float:
+        """1 for the median, and near 0 far out in a tail."""
+        return 4 * self.quantile * (1 - self.quantile)
+
+    @property
     def deviance_power(self) -> float:
         return 1.0
 
@@ -44,7 +52,10 @@ class Quantile(Family):
         residual = y - means
         size = np.hypot(residual, self.width)
         if self.width:
-            size -= self.width * (1 + np.log((self.width + size) / (2 * self.width)))
+            # So that its least value is zero.
+            size -= self.width * (
+                1 + np.log(self._evenness * (self.width + size) / (2 * self.width))
+            )
         return (2 * self.quantile - 1) * residual + size
 
     def loss(self, y: Array, means: Array) -> Array:
@@ -55,6 +66,15 @@ class Quantile(Family):
         size = np.hypot(residual, self.width)
         inverse = 1 / (2 * (self.width + size))
         return Derivatives(self.quantile - 0.5 + residual * inverse, self.width / size * inverse)
+
+    def variance(self, y: Array, scores: Array) -> Array:
+        """Half-way to that of a sharp corner: the estimate falls as terms pass through rows."""
+        return (super().variance(y, scores) + self._evenness / 4) / 2
+
+    def for_new_rows(self, terms_per_row: float) -> Self:
+        """Each term passes through a row, which pulls the level on new rows towards a half."""
+        pull, room = (self.quantile - 0.5) * terms_per_row, min(self.quantile, 1 - self.quantile)
+        return replace(self, quantile=self.quantile + float(np.clip(pull, -room / 2, room / 2)))
 
     def best_constant(self, y: Array, weight: Array) -> Array:
         return np.quantile(
@@ -68,7 +88,7 @@ class Quantile(Family):
     def adapted(self, residual_sizes: Profile) -> Self:
         """Where most rows fit exactly, as among counts, the mean residual stands in."""
         size = max(residual_sizes.median, _FIRST_WIDTH * residual_sizes.ordered.mean())
-        return replace(self, width=_FIRST_WIDTH * max(size, _LEAST_RESIDUAL))
+        return replace(self, width=_FIRST_WIDTH * self._evenness * max(size, _LEAST_RESIDUAL))
 
     @property
     def roughness(self) -> float:

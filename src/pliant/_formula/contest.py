@@ -6,6 +6,8 @@ import numpy as np
 
 from pliant._data.rows import Rows
 from pliant._data.sample import Sample
+from pliant._families.family import Family
+from pliant._families.squared_error import SquaredError
 from pliant._mars.basis import EXACT_FIT
 from pliant._mars.fitting import Draft
 from pliant._mars.model import MarsModel
@@ -57,9 +59,11 @@ class _Entry(NamedTuple):
         return cls(draft.model, draft.layout.plan, draft.optimism)
 
 
-def _paired_sums(sample: Sample, challenger: _Entry, holder: _Entry, unit: float) -> Array:
+def _paired_sums(
+    sample: Sample, challenger: _Entry, holder: _Entry, unit: float, family: Family
+) -> Array:
     first, second = (
-        entry.optimism * ((sample.y[0] - entry.model.predict(sample.x)[0]) / unit) ** 2
+        entry.optimism * family.loss(sample.y / unit, entry.model.predict(sample.x) / unit)[0]
         for entry in (challenger, holder)
     )
     weights = [entry.plan.weights_of(sample) for entry in (challenger, holder)]
@@ -72,7 +76,10 @@ def _excess_error(samples: Rows, challenger: Draft, holder: Draft) -> float:
     unit = np.abs(holder.layout.target_range).max()
     if not np.isfinite(challenger.optimism + holder.optimism):
         return np.inf
-    total, squares = samples.total(_paired_sums, _Entry.of(challenger), _Entry.of(holder), unit)
+    family = holder.family if holder.family.survives_logs else SquaredError()
+    total, squares = samples.total(
+        _paired_sums, _Entry.of(challenger), _Entry.of(holder), unit, family
+    )
     variance = squares - total**2 / samples.count
     return float(total / np.sqrt(variance)) if variance > 0 else 0.0
 
@@ -94,6 +101,9 @@ class Verdict(NamedTuple):
 
 
 def judge_logarithms(samples: Rows, logged: Draft, plain: Draft) -> Verdict:
+    if plain.family.reweighted:
+        allowed = _NOTICEABLE if len(logged.coef) < len(plain.coef) else -_NOTICEABLE
+        return Verdict(_excess_error(samples, logged, plain) < allowed, is_final=True)
     basis, layout = logged.choice.selection.basis, logged.layout
     mean_log = layout.target_centre + layout.target_unit * basis.mean
     ratio = (logged.deviations * np.exp(mean_log) / plain.deviations)[0]

@@ -193,7 +193,8 @@ class FormulaLearner(Learner[Sample | Rows, MarsFit]):
             )
             logged = self._variant(samples, plain, features, log_target=True)
             verdict = contest.judge_logarithms(samples, logged, plain)
-            best = self._simplest_law(samples, logged) if verdict.wins else plain
+            if verdict.wins:
+                best = logged if logged.family.reweighted else self._simplest_law(samples, logged)
             if verdict.is_final:
                 return best
         if plain.layout.plan.weight_power != 1 or not contest.noise_follows_mean(samples, plain):

@@ -27,11 +27,9 @@ _MAX_SWEEPS = 3  # each input's scale hardly depends on the others'
 def suggests_log(draft: Draft) -> bool:
     """Whether a log link is worth a fit. On a small table skew may not show, and a fit is cheap."""
     target, *others = draft.layout.target_traits
-    if (
-        others
-        or draft.family.reweighted
-        or not 0 <= _NARROW_TARGET * target.least < target.greatest
-    ):
+    if others or not 0 <= _NARROW_TARGET * target.least < target.greatest:
+        return False
+    if draft.family.reweighted and not (draft.family.survives_logs and target.least):
         return False
     return not is_exact(draft) and (target.skew > _SKEWED_TARGET or draft.blocks.count <= _FEW_ROWS)
 

@@ -12,6 +12,7 @@ from pliant._data.rows import Rows
 from pliant._families.family import Family
 from pliant._mars.basis import Basis, basis_of_sums
 from pliant._mars.choosing import Choice, Recipe
+from pliant._mars.criteria import first_minimum
 from pliant._mars.forward import Start, grow
 from pliant._mars.given import in_block_units, knot_terms
 from pliant._mars.grid import Block
@@ -36,6 +37,7 @@ _PARENTS = 20  # the strongest terms, which a round may build on. Each adds to t
 # Of what a search gains by luck, the share that a term pays. Shrinkage takes care of the rest.
 _LUCK_SHARE = 0.5
 _LAST_COST = 0.7  # parameters: a term that is shrunk already is dropped only if it hardly matters
+_SURPRISE = 1.5  # times what the dropped terms were priced at
 _LEAST_DEVIANCE = 1e-12  # of a fit that is exact
 
 
@@ -91,14 +93,18 @@ def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
     return wider.settled(), basis
 
 
+def _price(fit: Shrunk) -> float:
+    """Of keeping a term, in deviance."""
+    return 2 * _LAST_COST * np.sqrt(fit.evidence.scores) * fit.evidence.noise
+
+
 def _as_basis(fit: Shrunk) -> Basis:
     """In which a sum of squares stands for the deviance and the ridge."""
     evidence, rows = fit.evidence, fit.objective.blocks.count
     deviance = 2 * fit.objective.value(fit.coef)
     gram = evidence.gram + np.diag(fit.objective.ridge / evidence.stiffness.mean())
     moments = evidence.moments / np.sqrt(evidence.stiffness)
-    in_mean_deviances = evidence.noise * rows / max(deviance, _LEAST_DEVIANCE)
-    costs = np.full(len(fit.coef), _LAST_COST * np.sqrt(evidence.scores) * in_mean_deviances)
+    costs = np.full(len(fit.coef), _price(fit) / 2 * rows / max(deviance, _LEAST_DEVIANCE))
     return replace(
         basis_of_sums(fit.design, gram, moments, deviance, rows),
         fixed=1 + int(np.count_nonzero(fit.priors.least)),
@@ -127,6 +133,21 @@ def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk,
     return fit, replace(_as_basis(fit), penalty=last.penalty, stop_reason=last.stop_reason)
 
 
+def _pruned(fit: Shrunk, selection: Selection, most: int) -> tuple[Array, Shrunk]:
+    """The path only knows the loss near the fit. Where classes all but separate, it is flat there
+    and steep beyond, so the size that it suggests is checked on the rows."""
+    path, fixed, price = selection.path, selection.basis.fixed, _price(fit)
+    most, whole = min(most, len(fit.coef)), fit.objective.value(fit.coef)
+    size = fixed + first_minimum((path.rss + price * np.arange(len(path.rss)))[fixed - 1 : most])
+    while True:
+        kept = path.kept(size)
+        part = fit if size == len(fit.coef) else fit.take(kept).fitted()
+        rise = 2 * (part.objective.value(part.coef) - whole)
+        if size == most or rise <= _SURPRISE * price * (len(fit.coef) - size):
+            return kept, part
+        size = (size + most + 1) // 2
+
+
 def choose_and_shrink(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Choice, Array, Family]:
     """Also returns rough coefficients, and the family as adapted."""
     growth, fit = recipe.growth.on(layout.plan.features), Shrunk.constant(blocks, recipe.family)
@@ -138,11 +159,11 @@ def choose_and_shrink(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Cho
         fit, basis = _searched(fit, layout, growth)
     selection = Selection(basis, layout)
     most = min(growth.terms_for(blocks.count), recipe.max_kept or basis.size)
-    kept = selection.best_terms(max(most, basis.fixed))
-    final = fit.take(kept)
+    kept, final = _pruned(fit, selection, max(most, basis.fixed))
     design = final.design
     if recipe.smooth and not recipe.given:
         design = design._replace(terms=round_hinges(design.terms, layout.grid))
     coef, rss = selection.least_squares(kept), float(selection.path.rss[len(kept) - 1])
     choice = Choice(selection, kept, design, coef, rss, fit.objective.ridge)
-    return choice, final.coef, fit.objective.family
+    share = final.priors.determined.sum() / blocks.count if recipe.shrinks else 0.0
+    return choice, final.coef, fit.objective.family.for_new_rows(share)

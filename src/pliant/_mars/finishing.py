@@ -16,6 +16,7 @@ from pliant._mars.least_squares import improve
 from pliant._mars.model import MarsModel
 from pliant._mars.plan import Plan, apply_plan
 from pliant._mars.reach import with_reach
+from pliant._mars.reweighting import Objective
 from pliant._mars.selection import Alteration, MarsFit
 from pliant._mars.shrinking import Estimate, mix_in_lines, spread_by_feature
 from pliant._mars.support import supported
@@ -159,6 +160,10 @@ def finish(draft: Draft, samples: Rows, error: float | None = None) -> MarsFit:
         fit = replace(fit, importances=shares, line_share=estimate.line_share)
     if estimate is not plain or plan.changes_rows or recipe.family.reweighted:
         fit = replace(fit, r2=r_squared(model, samples, draft))
+    if draft.has_priors:  # the selection's sums of squares only stand for the deviance
+        objective = Objective.of(draft.blocks, draft.family, estimate.design, 0.0)
+        left = 2 * objective.value(estimate.coef) / (objective.null_deviance() or np.inf)
+        fit = replace(fit, grsq=1 - left * draft.optimism if left else 0.0)
     return replace(
         fit,
         alterations=_alterations(model, samples, layout),
