@@ -65,10 +65,22 @@ def test_frames_with_text_gaps_weights_and_levels_in_one_partition(client, model
         (MARSRegressor(loss="huber", max_terms=7), lambda y: y + 100 * (y.index % 50 == 0)),
         (MARSRegressor(loss="poisson", max_terms=7), lambda y: y.abs().round()),
         (CDMARSRegressor(loss="poisson", max_terms=5, max_degree=1, cv=2, alpha=0), np.abs),
+        (MARSRegressor(loss="gamma", monotonic_cst={"size": 1}, max_terms=7), np.abs),
+        (MARSRegressor(loss="tweedie", exposure="size", max_terms=7), np.abs),
+        (MARSRegressor(loss="quantile", quantile=0.8, max_terms=7), lambda y: y),
         (MARSClassifier(max_terms=7), lambda y: y > 8),
         (MARSClassifier(max_terms=7), lambda y: np.array(["a", "bb", "c"])[np.digitize(y, [6, 9])]),
     ],
-    ids=["huber", "poisson", "cd-poisson", "two classes", "three classes"],
+    ids=[
+        "huber",
+        "poisson",
+        "cd-poisson",
+        "gamma",
+        "exposure",
+        "quantile",
+        "two classes",
+        "three classes",
+    ],
 )
 def test_every_family_gives_the_model_that_it_gives_in_memory(client, model, target):
     X, y = mixed(3000, noise=1)
@@ -171,6 +183,33 @@ def test_the_command_line(run, client, folder, local):
     assert list(load("m").feature_names_in_) == ["size", "colour"]
     run("predict", "m", "parts", "--out", "p.csv")
     assert len(pd.read_csv("p.csv")) == 4000
+
+
+def test_the_command_line_with_a_loss_an_exposure_and_weights(run, client):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({"x": random.random(6000), "years": random.integers(0, 4, 6000)})
+    frame["y"], frame["w"] = random.poisson(frame.years * np.exp(2 * frame.x)), 1 + frame.index % 2
+    frame.to_parquet("t.parquet")
+    options = [
+        "--target",
+        "y",
+        "--model",
+        "mars",
+        "--loss",
+        "poisson",
+        "--exposure",
+        "years",
+        "--weight",
+        "w",
+        "--json",
+    ]
+    expected, found = (
+        json.loads(run("fit", "t.parquet", *options, *more).stdout)
+        for more in ([], ["--scheduler", client.scheduler.address])
+    )
+    for key in "deviance", "rmse":
+        assert found[key] == pytest.approx(expected[key], rel=0.1)
+        assert found["baseline"][key] == pytest.approx(expected["baseline"][key], rel=0.1)
 
 
 def test_an_unreachable_scheduler(run, folder):

@@ -10,7 +10,7 @@ from pliant import AutoRegressor, CDMARSRegressor, MARSRegressor, load, save
 
 KINDS = pytest.mark.parametrize(
     "make",
-    [MARSRegressor, lambda **settings: CDMARSRegressor(cv=3, **settings), AutoRegressor],
+    [MARSRegressor, lambda **settings: CDMARSRegressor(cv=5, **settings), AutoRegressor],
     ids=["mars", "cd-mars", "auto"],
 )
 

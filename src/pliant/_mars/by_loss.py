@@ -29,13 +29,16 @@ from pliant._runtime.records import Array
 
 _MAX_LINES = 400  # each step of MacKay's rule costs their cube
 _FEW_LEVELS = 12  # an input with more, such as a district, has a pool of its own
-_LINE_COST = 8.0  # a line leaves its pool only when it is nearly three standard errors from zero
+_LINE_MARGIN = 4.0  # a line leaves its pool if z² is this far past the best of as many idle lines
 _KEPT_VARIANCE = 0.05**2  # of the effect of a term that must stay: too small to do harm
 _ROUNDS = 3  # one for each input by itself, and two for products. A fourth gained nothing
 _ROUND_SHARE = 0.5  # of the terms that a model may have, which one round may add
 _PARENTS = 20  # the strongest terms, which a round may build on. Each adds to the cost of a step
 # Of what a search gains by luck, the share that a term pays. Shrinkage takes care of the rest.
 _LUCK_SHARE = 0.5
+# It pays this much more while nothing is known to matter. That fades with the deviance explained,
+# in variances of the noise, and for products more slowly: they are weaker than their factors.
+_DOUBTFUL_SHARE, _SOME_SIGNAL, _CLEAR_SIGNAL = 2.0, 30.0, 120.0
 _LAST_COST = 0.7  # parameters: a term that is shrunk already is dropped only if it hardly matters
 _SURPRISE = 1.5  # times what the dropped terms were priced at
 _LEAST_DEVIANCE = 1e-12  # of a fit that is exact
@@ -53,7 +56,8 @@ def _with_terms(fit: Shrunk, added: Design, layout: Layout, *, stay: bool) -> Sh
     is_line = (terms.parent[nodes] == 0) & ~terms.has_kind(HINGES)[nodes]
     has_many = terms.has_kind(SUBSETS)[nodes] & (np.diff(layout.grid.start)[columns] > _FEW_LEVELS)
     pool = np.where(is_line, np.where(has_many, ALONE + 2 + columns, ALONE + 1), ALONE)
-    cost, least = np.where(is_line, _LINE_COST, 1.0), np.full(len(nodes), stay * _KEPT_VARIANCE)
+    cost = np.where(is_line, _LINE_MARGIN + 2 * np.log(1 + is_line.sum()), 1.0)
+    least = np.full(len(nodes), stay * _KEPT_VARIANCE)
     return fit.with_terms(fit.design.joined(added), cost, pool, least)
 
 
@@ -67,13 +71,18 @@ def _first_fit(constant: Shrunk, layout: Layout, growth: Growth) -> Shrunk:
     return fit.settled()
 
 
-def _costs(basis: Basis, new: Array, rivals: int, growth: Growth) -> Array:
-    """Of the `new` terms. A product was also chosen among its `rivals` for a parent."""
+def _costs(basis: Basis, new: Array, fit: Shrunk, growth: Growth) -> Array:
+    """Of the `new` terms. A product was also chosen among the terms of `fit` for a parent."""
     is_product = basis.terms.parent[basis.nodes[new]] > 0
     # Where products are allowed, the penalty is 3 more than for an input by itself.
     alone = max(2.0, basis.penalty - 3 * (growth.max_degree > 1))
-    luck = np.where(is_product, basis.penalty + 2 * np.log(rivals), alone)
-    return 1 + _LUCK_SHARE * (1 + luck + 2 * basis.search_costs[new])
+    luck = np.where(is_product, basis.penalty + 2 * np.log(len(fit.coef)), alone)
+    objective = fit.objective
+    explained = max(objective.null_deviance() - 2 * objective.value(fit.coef), 0.0)
+    doubt = np.exp(
+        -explained / fit.evidence.noise / np.where(is_product, _CLEAR_SIGNAL, _SOME_SIGNAL)
+    )
+    return 1 + (_LUCK_SHARE + _DOUBTFUL_SHARE * doubt) * (1 + luck + 2 * basis.search_costs[new])
 
 
 def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
@@ -87,7 +96,7 @@ def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
     new = np.flatnonzero(~np.isin(basis.nodes, design.nodes))
     if not len(new):
         return fit, basis
-    costs = _costs(basis, new, len(design.nodes), growth)
+    costs = _costs(basis, new, fit, growth)
     design = Design(basis.terms, np.append(design.nodes, basis.nodes[new]))
     wider = fit.with_terms(design, costs, np.full(len(new), ALONE), np.zeros(len(new)))
     return wider.settled(), basis

@@ -40,6 +40,11 @@ class Evidence(NamedTuple):
         gram = self.gram[1:, 1:] - np.outer(mean, self.gram[0, 1:])
         return gram, self.moments[1:] - np.outer(mean, self.moments[0])
 
+    def events(self, rows: int) -> Array:
+        """Of the terms but the constant: what the information under each is worth, in events."""
+        shares = self.gram[0, 1:] ** 2 / (self.gram.diagonal()[1:] * self.gram[0, 0] + _TINY)
+        return shares * min(self.gram[0, 0] * self.scores / self.noise, rows)
+
     @property
     def spreads(self) -> Array:
         """Of the terms but the constant."""
@@ -102,5 +107,10 @@ class Priors:
         own = np.minimum(self.own * squares / (cost * determined + _TINY), _MOST_VARIANCE)
         precisions = 1 / (self.variances * self.unit**2)
         seen, expected = (np.bincount(self.pool, v * precisions) for v in (squares, determined))
-        pooled = self.pooled * (seen / (expected + _TINY))[self.pool]
+        # A pool, too, must show more than luck would: one standard error of a mean of squares.
+        # That matters only while the rows determine little of it.
+        sizes = np.maximum(np.bincount(self.pool), 1)
+        doubt = (1 - np.bincount(self.pool, determined) / sizes) ** 4
+        by_luck = 1 + doubt * np.sqrt(2 / sizes / evidence.scores)
+        pooled = self.pooled * (seen / (by_luck * expected + _TINY))[self.pool]
         return replace(self, own=own, pooled=pooled, determined=determined)

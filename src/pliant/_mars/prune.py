@@ -29,7 +29,8 @@ class Path:
 def prune(basis: Basis, noise: Array | None = None, sheltered: int = 1) -> Path:
     """Given `relative_noise`, the term dropped is the one that is missed least for its cost.
 
-    The first terms, up to `sheltered` of them, are dropped only after all the others.
+    The first terms, up to `sheltered` of them, are dropped only after all the others, and the
+    fixed ones last of all.
     """
     factor, projection, _ = basis.cholesky
     centred = (factor[:, 1:] ** 2).sum(axis=1)  # the constant is q[0]
@@ -37,7 +38,7 @@ def prune(basis: Basis, noise: Array | None = None, sheltered: int = 1) -> Path:
     costs = np.ones(basis.size) if noise is None else basis.costs
     noise = np.empty((0, 0)) if noise is None else noise
     order, rises, local, trace, log_gains = _eliminate(
-        factor, projection, centred, noise, costs, sheltered
+        factor, projection, centred, noise, costs, sheltered, basis.fixed
     )
     rss = max(basis.total - (projection**2).sum(), 0.0) + _rises_after(rises)
     log_det = np.log(centred[order]).cumsum() + log_gains.cumsum()
@@ -71,7 +72,13 @@ def _dual_vectors(factor: Array) -> Array:
 
 @kernel
 def _eliminate(
-    factor: Array, projection: Array, centred: Array, noise: Array, costs: Array, sheltered: int
+    factor: Array,
+    projection: Array,
+    centred: Array,
+    noise: Array,
+    costs: Array,
+    sheltered: int,
+    fixed: int,
 ) -> tuple[Array, ...]:
     """Drop terms one at a time, always the one that is missed least.
 
@@ -105,7 +112,7 @@ def _eliminate(
             # A low estimate is as likely luck as quiet, so no term gets a discount.
             there = max(dot(dual, at, noisy, at, size) / length, 1.0) if len(noise) else 1.0
             worth = rise / (there * costs[order[place]])
-            if order[place] < sheltered <= last:
+            if order[place] < sheltered <= last or order[place] < fixed <= last:
                 worth = np.inf
             if worth < least_worth * (1.0 - TIE):
                 least_worth, weakest = worth, place

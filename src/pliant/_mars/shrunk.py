@@ -14,6 +14,8 @@ from pliant._mars.terms import SLOPED, Terms
 from pliant._runtime.records import Array
 
 _INDICATOR_UNIT = 0.5  # the spread of an even split. Rare levels, which have less, then shrink more
+# On few events luck has a long tail. A term on none pays two and a half times its cost.
+_FEW_EVENTS, _LEAST_EVENTS = 1.5, 1.0
 _LEAST_NOISE = 1e-12  # of a fit that is exact
 # Only a refit visits the rows, so the priors take several steps for each. More change little.
 _REFITS, _PRIOR_STEPS = 2, 8
@@ -67,7 +69,10 @@ class Shrunk:
         wider = Shrunk.at(replace(self.objective, design=design), coef, self.priors)
         has_slope = design.terms.sum_over_factors(1 * design.terms.has_kind(SLOPED), design.nodes)
         units = np.where(has_slope[1:], wider.evidence.spreads, _INDICATOR_UNIT)
-        later = Priors.first(units[len(self.coef) - 1 :], cost, pool, least)
+        new = slice(len(self.coef) - 1, None)
+        events = wider.evidence.events(self.objective.blocks.count)[new]
+        cost = 1 + (cost - 1) * (1 + _FEW_EVENTS / (events + _LEAST_EVENTS))
+        later = Priors.first(units[new], cost, pool, least)
         return replace(wider, priors=self.priors.joined(later))
 
     def take(self, terms: Array) -> "Shrunk":
