@@ -59,12 +59,15 @@ def _with_counts(sample: Sample, sample_weight: Any) -> Sample:
 class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
     """MARS terms under a logistic model, for two or more classes.
 
-    Terms are chosen by least squares on the class indicators. Their coefficients come from
-    logistic regression with a slight ridge, so they stay finite when classes separate.
-    The settings are those of `MARSRegressor`, without `loss` and `link`.
+    Terms are chosen by the log loss, and their coefficients are shrunk as the evidence suggests.
+    The settings are those of `MARSRegressor`, without the loss, the exposure and the link.
 
     Parameters
     ----------
+    max_degree : int, default=3
+        Most inputs in one term.
+    monotonic_cst : dict or None, default=None
+        For two classes: the way that the second one's probability moves with each input.
     criterion : {"gcv", "aic", "bic", "icomp", "cv"}, default="gcv"
         "cv" chooses the size, the degree and a lasso as `CDMARSRegressor` does, by the log loss
         of ten folds.

@@ -38,8 +38,15 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         The parameters charged for a knot, by GCV and in comparing steps. "auto" is 2 for an
         additive model and 3 otherwise, rising with the logarithm of the number of inputs, and
         charges each term for the noise where it lies.
-    loss : {"squared_error", "huber", "poisson"}, default="squared_error"
-        "huber" resists outliers in the target; "poisson" models counts through a log link.
+    loss : {"squared_error", "huber", "poisson", "gamma", "tweedie", "quantile"}
+        Least squares by default. "huber" resists outliers in the target. The next three model
+        counts, positive amounts, and amounts that are often zero, through a log link.
+    power : float, default=1.5
+        For "tweedie": the variance is this power of the mean, between 1 and 2.
+    quantile : float, default=0.5
+        For "quantile": the share of the rows that are to lie below the prediction.
+    exposure : name, position or None, default=None
+        A column, such as years at risk, that multiplies the prediction and is not an input.
     min_span, end_span : int or "auto", default="auto"
         Fewest rows between two knots of one parent and input, and between a knot and either end.
         The automatic spans give way to overwhelming evidence.
@@ -49,6 +56,12 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         Inputs that get no knots, and inputs that take part in no interaction.
     new_input_penalty : float, default=0
         An input not yet in the model has its gain divided by one plus this.
+    monotonic_cst : dict or None, default=None
+        1 for each input that the prediction must never fall with, and -1 for the reverse.
+    knots : dict or None, default=None
+        Hinges that are always in the model, such as ``{"age": [25, 60]}``.
+    shrinkage : bool, default=True
+        False gives the chosen terms their maximum-likelihood coefficients.
     smooth : bool, default=False
         Round each hinge with a cubic, so that the slope is continuous.
     link : {"auto", "identity", "log"}, default="auto"
