@@ -25,7 +25,15 @@ VALUE_GAP_WORDS = (
     *("none", "nil", "missing", "n.a.", "-", "--", "---", "–", "—", "?", ".", "\\n"),
     *("#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?", "#nv", "#spill!", "#calc!"),
 )
-_NUMERAL = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,8})?")  # short enough for Decimal to keep whole
+# Databases and spreadsheets turn a column of yes and no into booleans, or those into 1 and 0. Each
+# key means the one level among its words.
+TRUTH_WORDS = {
+    "true": ("true", "yes", "y", "t", "1"),
+    "false": ("false", "no", "n", "f", "0"),
+    "1": ("true", "yes"),
+    "0": ("false", "no"),
+}
+NUMERAL = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,8})?")  # short enough for Decimal to keep whole
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,7 @@ def tidy(text: str) -> str:
 def level_key(text: str) -> str:
     """What all spellings of a level share: "Yes" and "yes", or "7", "007" and "7.0"."""
     text = tidy(text)
-    return f"{Decimal(text).normalize():f}" if _NUMERAL.fullmatch(text) else text.casefold()
+    return f"{Decimal(text).normalize():f}" if NUMERAL.fullmatch(text) else text.casefold()
 
 
 def name_key(name: str) -> str:

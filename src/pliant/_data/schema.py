@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pliant._data.reading import GAP_WORDS, Reading, level_key, matching_names, tidy
+from pliant._data.reading import GAP_WORDS, TRUTH_WORDS, Reading, level_key, matching_names, tidy
 from pliant._data.sources import NUMERIC, Source, is_gap, label_of, open_source
 from pliant._runtime.limits import MAX_COLUMNS, MAX_LEVELS, MAX_MAGNITUDE
 from pliant._runtime.records import Array, Caching, require
@@ -48,11 +48,17 @@ class Column(Caching):
         return {level: code for code, level in enumerate(self.levels, 1)}
 
     @cached_property
-    def _levels_by_key(self) -> dict[str, list[str]]:
-        levels: dict[str, list[str]] = {}
+    def levels_by_key(self) -> dict[str, str | None]:
+        """The level, or gap, of each `level_key` that can mean only one."""
+        alike: dict[str, list[str]] = {}
         for level in filter(None, self.levels):
-            levels.setdefault(level_key(level), []).append(level)
-        return levels
+            alike.setdefault(level_key(level), []).append(level)
+        truths = {
+            key: [level for word in words for level in alike.get(word, [])]
+            for key, words in TRUTH_WORDS.items()
+        }
+        gaps = dict.fromkeys((*GAP_WORDS, *map(level_key, self.reading.gaps)))
+        return {key: found[0] for key, found in (truths | alike).items() if len(found) == 1} | gaps
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -64,21 +70,7 @@ class Column(Caching):
             return text
         text = tidy(text)
         text = self._spellings.get(text, text)
-        if text in self.codes:
-            return text
-        if text.lower() in GAP_WORDS or self.reading.is_own_gap(text):
-            return None
-        alike = self._levels_by_key.get(level_key(text), [])
-        return alike[0] if len(alike) == 1 else text
-
-    def lower_case_spellings(self) -> dict[str, str | None]:
-        """`level_of` as a table, for exports. It lacks only other ways to write a numeral."""
-        known = [*filter(None, self.levels), *self._spellings, *GAP_WORDS, *self.reading.gaps]
-        meanings: dict[str, set[str | None]] = {}
-        for text in known:
-            meanings.setdefault(tidy(text).lower(), set()).add(self.level_of(text))
-        gaps: dict[str, str | None] = dict.fromkeys(GAP_WORDS)
-        return {text: levels.pop() for text, levels in meanings.items() if len(levels) == 1} | gaps
+        return text if text in self.codes else self.levels_by_key.get(level_key(text), text)
 
     def encode(self, values: Array) -> Array:
         return _encode_column(self, values)

@@ -27,6 +27,7 @@ from pliant._explain.reasons import reasons_in_words
 from pliant._explain.summary import Summary
 from pliant._explain.views import PruningPath, SelectionView, Surface
 from pliant._export import formats
+from pliant._export.expression import Program
 from pliant._export.lowering import lower
 from pliant._export.printer import Options
 from pliant._families.losses import Loss
@@ -220,13 +221,26 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         """A state that still has the old fit, the new rows, and the settings as they apply."""
         raise NotImplementedError
 
-    def export(self, format: str = "python", *, table: str = "data") -> str:
-        """The model as source text, bounds included.
+    @property
+    def _program(self) -> Program:
+        return lower(self._formula, self.state.schema.columns)
 
-        "python" defines ``predict(row)`` with the standard library alone, "sql" is a SELECT from
-        `table`, and "latex" is an ``align*`` environment.
+    def export(
+        self,
+        format: str = "python",
+        *,
+        table: str = "data",
+        dialect: str = "sqlite",
+        keep: Sequence[str] | str = (),
+    ) -> Any:
+        """The model in another language. It equals `predict` on the same cells, or refuses them.
+
+        "python", "c", "latex" and "excel" (a cell formula) give text, and "onnx" gives bytes. "sql"
+        is a SELECT from `table`, for the `dialect` "sqlite", "duckdb" or "postgresql". It returns
+        the columns in `keep` beside the prediction.
         """
-        return formats.write(format, lower(self._formula), Options(table))
+        kept = (keep,) if isinstance(keep, str) else tuple(map(str, keep))
+        return formats.write(format, self._program, Options(table, dialect, kept))
 
     def view_surface(self) -> Surface:
         model = self._mars.model

@@ -33,6 +33,15 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Amount:
+    """The cell's number. A gap or a negative one is refused."""
+
+    cell: Cell
+
+    REFUSAL = "is a gap or negative, which an exposure cannot be"
+
+
+@dataclass(frozen=True)
 class IsGap:
     """1 or 0."""
 
@@ -60,6 +69,7 @@ class IsIn:
 @dataclass(frozen=True)
 class Sum:
     parts: tuple["Expression", ...]
+    labels: tuple[str, ...] = ()  # of the parts, if they are a formula's terms
 
 
 @dataclass(frozen=True)
@@ -131,6 +141,7 @@ Expression = (
     Number
     | Variable
     | Cell
+    | Amount
     | IsGap
     | UnlessGap
     | IsIn
@@ -155,3 +166,19 @@ class Program:
     stages: list[Stage]
     results: dict[str, Expression]  # by output or class
     probabilities: bool
+    columns: tuple[Column, ...]  # of the training table, in its order, whether they are read or not
+
+    @property
+    def named_results(self) -> dict[str, Expression]:
+        """By the names that `pliant predict` gives them."""
+        if len(self.results) == 1:
+            return {"prediction": next(iter(self.results.values()))}
+        kind = "probability" if self.probabilities else "prediction"
+        return {f"{kind}_{output}": value for output, value in self.results.items()}
+
+    def assignments(self) -> list[tuple[Variable, Expression]]:
+        return [pair for stage in self.stages for pair in stage.items()]
+
+    def columns_of(self, *, text: bool) -> list[Column]:
+        """For languages that take numbers and text in separate arrays."""
+        return [column for column in self.columns if (column.kind == "text") == text]

@@ -8,10 +8,15 @@ if TYPE_CHECKING:
     from pliant._export.printer import Options
 
 # Each has a module beside this one, `to_NAME`, with a function `write(program, options)`.
-FORMATS = ("python", "sql", "latex")
+FORMATS = ("python", "sql", "latex", "excel", "c", "onnx")
+DIALECTS = ("sqlite", "duckdb", "postgresql")
 
 
-def write(name: str, program: "Program", options: "Options") -> str:
-    if name not in FORMATS:
-        raise ValueError(f"format must be one of {', '.join(map(repr, FORMATS))}, not {name!r}.")
+def write(name: str, program: "Program", options: "Options") -> str | bytes:
+    for what, value, choices in ("format", name, FORMATS), ("dialect", options.dialect, DIALECTS):
+        if value not in choices:
+            listed = ", ".join(map(repr, choices))
+            raise ValueError(f"{what} must be one of {listed}, not {value!r}.")
+    if options.keep and name != "sql":
+        raise ValueError("Only SQL can keep columns.")
     return import_module(f"pliant._export.to_{name}").write(program, options)

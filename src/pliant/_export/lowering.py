@@ -13,6 +13,7 @@ from pliant._data.features import (
 from pliant._data.schema import Column
 from pliant._explain.formula import Factor, Formula, Input
 from pliant._export.expression import (
+    Amount,
     Call,
     Cell,
     Clamp,
@@ -34,6 +35,9 @@ from pliant._export.expression import (
     Variable,
 )
 from pliant._mars.terms import SUBSETS, FactorKind
+
+_ZERO_AT_GAPS = "equal", "hidden", "weekday"  # as in `Feature.values`
+_FEW_CLASSES = 3  # whose odds are taken pair by pair; more would make that the longer way
 
 
 def _clamp(value: Expression, low: float, high: float, like: Column | None = None) -> Expression:
@@ -99,7 +103,13 @@ class _Lowering:
         variable, cell = Variable(f"x{item.index}", column=item.column), Cell(item.source)
         value = _clamp(_feature(item.feature, cell), item.lower, item.upper, item.column)
         # Where gaps are left to the terms, any fill will do: the factors are then multiplied by 0.
-        fill = 0.0 if item.has_gaps or item.feature.kind == "equal" else item.fill
+        fill = 0.0 if item.has_gaps else item.fill
+        if item.feature.kind in _ZERO_AT_GAPS:
+            fill = min(max(0.0, item.lower), item.upper)
+        elif item.feature.has_codes and not item.has_gaps:
+            missing = _is_missing(item)
+            kept = Product((Difference(Number(1.0), missing), value))
+            value = Sum((kept, Product((missing, Number(fill, item.column)))))
         self.inputs[variable] = UnlessGap(cell, value, Number(fill, item.column))
         return variable
 
@@ -107,7 +117,7 @@ class _Lowering:
         item = factor.input
         if factor.kind in SUBSETS:
             return [self._subset(factor)]
-        if not item.has_gaps:
+        if not item.has_gaps or item.feature.kind in _ZERO_AT_GAPS:
             return [Number(0.0) if factor.kind == FactorKind.MISSING else self._ramp(factor)]
         missing = Variable(
             f"missing{item.index}", column=Column(f"missing({item.column.name})", "number")
@@ -145,9 +155,17 @@ class _Lowering:
         return Sum((Product((share, share, slope)), Hinge(_minus(past, after))))
 
 
+def _by_pairs(own: Expression, scores: list[Expression]) -> Expression:
+    """A class's probability, from the odds of each other class against it."""
+    leads = (s if own == Number(0.0) else Difference(s, own) for s in scores if s != own)
+    return Quotient(Number(1.0), Sum((Number(1.0), *map(Exp, leads))))
+
+
 def _softmax(scores: list[Variable]) -> tuple[list[Stage], list[Expression]]:
     """The first class has a score of zero. Counted from the largest, no odds can overflow."""
     all_scores: list[Expression] = [Number(0.0), *scores]
+    if len(all_scores) <= _FEW_CLASSES:
+        return [], [_by_pairs(score, all_scores) for score in all_scores]
     top, total = Variable("top", "m"), Variable("total", "t")
     odds: Stage = {
         Variable(f"odds{index}", "o", index + 1): Exp(Difference(score, top))
@@ -157,17 +175,23 @@ def _softmax(scores: list[Variable]) -> tuple[list[Stage], list[Expression]]:
     return stages, [Quotient(variable, total) for variable in odds]
 
 
-def lower(formula: Formula) -> Program:
-    lowering = _Lowering()
+def lower(formula: Formula, columns: tuple[Column, ...]) -> Program:
+    """`columns` are those of the training table."""
+    lowering, names = _Lowering(), tuple(formula.term_names)
     products = [
         [part for factor in term for part in lowering.factor(factor)] for term in formula.terms[1:]
     ]
+    shared: Stage = {}
+    if len(formula.coef) > 1:  # each term is then worked out once, for all the scores
+        for index, parts in enumerate(products, 1):
+            shared[Variable(f"term{index}", "b", index)] = Product(tuple(parts))
+        products = [[variable] for variable in shared]
     scores: Stage = {}
     for index, (intercept, *coef) in enumerate(formula.coef):
         terms = (Product((Number(c), *parts)) for c, parts in zip(coef, products, strict=True))
-        scores[Variable(f"score{index}", "s", index + 1)] = Sum((Number(intercept), *terms))
+        scores[Variable(f"score{index}", "s", index + 1)] = Sum((Number(intercept), *terms), names)
 
-    response, stages = formula.response, [lowering.inputs, lowering.shares, scores]
+    response, stages = formula.response, [lowering.inputs, lowering.shares, shared, scores]
     means: list[Expression]
     match response.link_name:
         case "identity":
@@ -181,4 +205,7 @@ def lower(formula: Formula) -> Program:
         name: _clamp(mean, low, high)
         for name, mean, (low, high) in zip(formula.outputs, means, formula.bounds, strict=True)
     }
-    return Program(list(filter(None, stages)), results, response.link_name == "logit")
+    if formula.exposure:
+        amount = Amount(Cell(formula.exposure))
+        results = {name: Product((amount, rate)) for name, rate in results.items()}
+    return Program(list(filter(None, stages)), results, response.link_name == "logit", columns)

@@ -17,7 +17,11 @@ from pliant._export.expression import (
 
 @dataclass(frozen=True)
 class Options:
-    table: str  # that SQL selects from
+    """Only SQL has any."""
+
+    table: str = "data"
+    dialect: str = "sqlite"
+    keep: tuple[str, ...] = ()
 
 
 def negated(node: Expression) -> Expression | None:
@@ -32,6 +36,7 @@ def negated(node: Expression) -> Expression | None:
 
 class Printer(ABC):
     times = " * "
+    blank = " "  # around other operators, and after a comma
 
     def __init__(self) -> None:
         self.cells: dict[Column, str] = {}
@@ -51,7 +56,16 @@ class Printer(ABC):
         return variable.name
 
     def quotient(self, left: Expression, right: Expression) -> str:
-        return f"({self.operand(left)} / {self.operand(right)})"
+        return f"({self.operand(left)}{self.blank}/{self.blank}{self.operand(right)})"
+
+    def clamped(
+        self, value: Expression, lower: Number | None, upper: Number | None, most: str, least: str
+    ) -> str:
+        """A `Clamp`, given the functions for the larger and the smaller of two numbers."""
+        text = self.text(value)
+        for function, bound in (most, lower), (least, upper):
+            text = f"{function}({text},{self.blank}{self.text(bound)})" if bound else text
+        return text
 
     def text(self, node: Expression) -> str:
         match node:
@@ -60,11 +74,10 @@ class Printer(ABC):
             case Variable():
                 return self.variable(node)
             case Sum():
-                return " ".join(self.signed_parts(node))
+                return self.blank.join(self.signed_parts(node))
             case Difference(left, right):
-                if positive := negated(right):
-                    return f"{self.text(left)} + {self.operand(positive)}"
-                return f"{self.text(left)} - {self.operand(right)}"
+                sign = "+" if (positive := negated(right)) else "-"
+                return self.blank.join([self.text(left), sign, self.operand(positive or right)])
             case Product(parts):
                 return self.times.join(map(self.operand, parts))
             case Quotient(left, right):
@@ -78,6 +91,6 @@ class Printer(ABC):
         """The parts of a sum, each but the first with its operator."""
         texts = [self.operand(total.parts[0])]
         for part in total.parts[1:]:
-            positive = negated(part)
-            texts.append(f"- {self.operand(positive)}" if positive else f"+ {self.operand(part)}")
+            sign = "-" if (positive := negated(part)) else "+"
+            texts.append(sign + self.blank + self.operand(positive or part))
         return texts

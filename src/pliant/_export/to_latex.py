@@ -6,6 +6,7 @@ from pliant._data.schema import Column
 from pliant._explain.formula import GAP
 from pliant._explain.summary import printable
 from pliant._export.expression import (
+    Amount,
     Call,
     Cell,
     Clamp,
@@ -54,7 +55,7 @@ class _Latex(Printer):
 
     def function(self, node: Expression) -> str:
         match node:
-            case Cell(column):
+            case Cell(column) | Amount(Cell(column)):
                 return _words(column.name)
             case IsGap(cell):
                 return rf"[{self.text(cell)}\text{{ is missing}}]"
@@ -69,9 +70,7 @@ class _Latex(Printer):
             case Largest(parts):
                 return rf"\max({', '.join(map(self.text, parts))})"
             case Clamp(value, lower, upper):
-                text = self.text(value)
-                text = rf"\max({text}, {self.text(lower)})" if lower else text
-                return rf"\min({text}, {self.text(upper)})" if upper else text
+                return self.clamped(value, lower, upper, r"\max", r"\min")
             case Call("floor", value):
                 return rf"\lfloor {self.text(value)} \rfloor"
             case Call(function, value):
@@ -90,9 +89,8 @@ class _Latex(Printer):
 
 def write(program: Program, options: Options) -> str:
     printer, lines = _Latex(), []
-    for stage in program.stages:
-        for variable, value in stage.items():
-            lines += printer.equation(variable, value)
+    for variable, value in program.assignments():
+        lines += printer.equation(variable, value)
     for output, value in program.results.items():
         name = f"P({_words(output)})" if program.probabilities else _words(output)
         lines.append(f"{name} &= {printer.text(value)}")

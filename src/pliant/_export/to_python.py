@@ -1,9 +1,12 @@
 """A formula as a Python function that needs only the standard library."""
 
-import math
+import inspect
 
+from pliant._data.reading import NUMERAL, PADDING
 from pliant._data.schema import Column
+from pliant._export import python_cells, spellings
 from pliant._export.expression import (
+    Amount,
     Call,
     Cell,
     Clamp,
@@ -20,42 +23,24 @@ from pliant._export.expression import (
     UnlessGap,
 )
 from pliant._export.printer import Options, Printer
+from pliant._runtime.limits import MAX_MAGNITUDE
 
-_IS_GAP = """
-def _is_gap(value):
-    return value is None or (not isinstance(value, str) and str(value) in ("nan", "NaT", "<NA>"))
-"""
-_READERS = {
-    "number": """
-def _number(value, gap_codes):
-    return None if _is_gap(value) or float(value) in gap_codes else float(value)
-""",
-    "date": """
-def _date(value):
-    if _is_gap(value):
-        return None
-    moment = datetime.datetime.fromisoformat(str(value))
-    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp() / 86400
-""",
-    "text": """
-def _text(value, levels, spellings):
-    if _is_gap(value):
-        return None
-    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
-    if value in levels:
-        return value
-    return text if text in levels else spellings.get(text.lower(), text)
-""",
-}
+_MODULES = "datetime", "decimal", "math", "numbers", "re", "unicodedata"
 
 
-def _read(column: Column) -> str:
-    cell = f"row[{column.name!r}]"
+def _settings(column: Column) -> tuple[object, ...]:
+    """The arguments of its kind's reader, after the cell."""
+    reading, gap_words = column.reading, spellings.gap_words(column)
     if column.kind == "text":
-        return f"_text({cell}, {column.levels!r}, {column.lower_case_spellings()!r})"
+        return spellings.exact(column), column.levels_by_key
     if column.kind == "date":
-        return f"_date({cell})"
-    return f"_number({cell}, {sorted(set(filter(math.isfinite, column.reading.gap_codes)))!r})"
+        return (gap_words,)
+    return gap_words, spellings.gap_codes(column), reading.decimal == "comma", reading.duration
+
+
+def _read(column: Column, name: str) -> str:
+    label = "" if column.kind == "text" else f"{column.name!r}, "
+    return f"{name} = _read_{column.kind}({label}row[{column.name!r}], *_{name.upper()})"
 
 
 class _Python(Printer):
@@ -66,6 +51,10 @@ class _Python(Printer):
         match node:
             case Cell(column):
                 return self.cell_name(column)
+            case Amount(cell):
+                name = self.text(cell)
+                refusal = f"_refuse({cell.column.name!r}, {name}, {node.REFUSAL!r})"
+                return f"({refusal} if {name} is None or {name} < 0 else {name})"
             case IsGap(cell):
                 return f"({self.text(cell)} is None)"
             case UnlessGap(cell, value, fill):
@@ -77,8 +66,7 @@ class _Python(Printer):
             case Largest(parts):
                 return f"max({', '.join(map(self.text, parts))})"
             case Clamp(value, lower, upper):
-                text = f"max({self.text(value)}, {self.text(lower)})" if lower else self.text(value)
-                return f"min({text}, {self.text(upper)})" if upper else text
+                return self.clamped(value, lower, upper, "max", "min")
             case Call(function, value):
                 return f"math.{function}({self.text(value)})"
             case Compare(left, relation, right):
@@ -97,21 +85,21 @@ class _Python(Printer):
 def write(program: Program, options: Options) -> str:
     printer = _Python()
     what = "The probabilities of" if program.probabilities else "The prediction of"
-    steps = [
-        line
-        for stage in program.stages
-        for variable, value in stage.items()
-        for line in printer.assignment(variable.name, value)
-    ]
+    steps = [line for v, e in program.assignments() for line in printer.assignment(v.name, e)]
     results = list(map(printer.text, program.results.values()))
     lines = [
         '"""`row` maps column names to values."""',
         f"# {what} {', '.join(map(repr, program.results))}.",
-        *(f"{name} = {_read(column)}" for column, name in printer.cells.items()),
+        *(_read(column, name) for column, name in printer.cells.items()),
         *steps,
         f"return {results[0]}" if len(results) == 1 else f"return [{', '.join(results)}]",
     ]
-    kinds = sorted({column.kind for column in printer.cells})
-    imports = "import datetime\nimport math\n" if "date" in kinds else "import math\n"
-    function = "\ndef predict(row):\n" + "".join(f"    {line}\n" for line in lines)
-    return "\n".join([imports, function, _IS_GAP, *(_READERS[kind] for kind in kinds)])
+    constants = {"_PADDING": PADDING, "_NUMERAL": NUMERAL.pattern, "_LARGEST": MAX_MAGNITUDE}
+    constants |= {f"_{name.upper()}": _settings(column) for column, name in printer.cells.items()}
+    parts = [
+        "".join(f"import {module}\n" for module in _MODULES) + "from typing import Any, NoReturn\n",
+        "def predict(row):\n" + "".join(f"    {line}\n" for line in lines),
+        "".join(f"{name} = {value!r}\n" for name, value in constants.items()),
+        *(inspect.getsource(f) for _, f in inspect.getmembers(python_cells, inspect.isfunction)),
+    ]
+    return "\n\n".join(parts)

@@ -1,9 +1,12 @@
-"""A formula as one SELECT, in SQL that SQLite and DuckDB both run."""
+"""A formula as one SELECT."""
 
-import math
+import re
+from collections import defaultdict
+from itertools import zip_longest
 
-from pliant._data.schema import Column
+from pliant._data.reading import PADDING
 from pliant._export.expression import (
+    Amount,
     Call,
     Cell,
     Clamp,
@@ -20,135 +23,102 @@ from pliant._export.expression import (
     UnlessGap,
 )
 from pliant._export.printer import Options, Printer
+from pliant._export.sql_cells import PADDING_NAME, Reader, Step, case
+from pliant._export.sql_dialects import BY_NAME, Dialect, identifier
 
 _PARTS_PER_BRACKET = 50  # of a long sum, as databases limit the depth of an expression
-# An offset stops a database from pasting a stage into the next, once for every use of a column.
+# An offset stops a database from pasting a step into the next, once for every use of a column.
 _FENCE = f"LIMIT {2**63 - 1} OFFSET 0"
 
 
-def _quote(text: str, mark: str) -> str:
-    if "\0" in text:
-        raise ValueError(f"SQL cannot spell {text!r}, which holds a null character.")
-    return mark + text.replace(mark, mark * 2) + mark
-
-
-def _double(value: float) -> str:
-    """With an exponent, without which it would be read as a decimal of fixed precision."""
-    text = repr(float(value))
-    return text if "e" in text else text + "e0"
-
-
-def _days(cell: str) -> str:
-    """Days since 1970 from the ISO spelling, as databases share no date arithmetic."""
-
-    def part(start: int, length: int, kind: str = "INTEGER") -> str:
-        return f"CAST('0' || SUBSTR(CAST({cell} AS VARCHAR), {start}, {length}) AS {kind})"
-
-    def whole(number: str, divisor: int) -> str:
-        return f"(({number}) - ({number}) % {divisor}) / {divisor}e0"
-
-    # Counted from March, so that a leap day ends its year, and five months have 153 days.
-    year = f"{part(1, 4)} - CASE WHEN {part(6, 2)} < 3 THEN 1 ELSE 0 END"
-    leap_days = f"{whole(year, 4)} - {whole(year, 100)} + {whole(year, 400)}"
-    months = whole(f"153 * (({part(6, 2)} + 9) % 12) + 2", 5)
-    seconds = f"{part(12, 2)} * 3600 + {part(15, 2)} * 60 + {part(18, 9, 'DOUBLE')}"
-    days = f"365 * ({year}) + {leap_days} + {months} + {part(9, 2)}"
-    return f"({days} - 719469 + ({seconds}) / 86400e0)"  # 719,469 is that count for 1 January 1970
-
-
 class _Sql(Printer):
+    def __init__(self, dialect: Dialect) -> None:
+        super().__init__()
+        self.dialect = dialect
+
     def number(self, number: Number) -> str:
-        return _double(number.value)
+        return self.dialect.number(number.value)
+
+    def _flag(self, test: str, reverse: bool = False) -> str:
+        return case([(test, self.dialect.number(not reverse))], self.dialect.number(reverse))
 
     def function(self, node: Expression) -> str:
+        greatest = self.dialect.greatest
         match node:
             case Cell(column):
                 return self.cell_name(column)
+            case Amount(cell):
+                name = self.text(cell)
+                refusal = self.dialect.refusal(cell.column.name, name, node.REFUSAL)
+                return case([(f"{name} >= 0", name)], refusal)
             case IsGap(cell):
-                return f"CASE WHEN {self.text(cell)} IS NULL THEN 1 ELSE 0 END"
+                return self._flag(f"{self.text(cell)} IS NULL")
             case UnlessGap(cell, value, fill):
-                test = f"{self.text(cell)} IS NULL"
-                return f"CASE WHEN {test} THEN {self.text(fill)} ELSE {self.text(value)} END"
+                return case([(f"{self.text(cell)} IS NULL", self.text(fill))], self.text(value))
             case IsIn(cell, levels, reverse):
-                return (
-                    f"CASE WHEN {self._among(cell, levels)} THEN {1 - reverse} ELSE {+reverse} END"
-                )
+                return self._flag(self._among(cell, levels), reverse)
             case Hinge(value):
-                return f"CASE WHEN {self.text(value)} > 0 THEN {self.text(value)} ELSE 0 END"
+                return self.text(Largest((value, Number(0.0))))
             case Largest(parts):
-                return self._largest(list(map(self.text, parts)))
+                texts = list(map(self.text, parts))
+                return f"{greatest}({', '.join(texts)})" if greatest else _unbeaten(texts)
             case Clamp(value, lower, upper):
-                cases = (
-                    f"WHEN {self.text(value)} {sign} {self.text(bound)} THEN {self.text(bound)}"
-                    for sign, bound in (("<", lower), (">", upper))
-                    if bound
-                )
-                return f"CASE {' '.join(cases)} ELSE {self.text(value)} END"
+                text = self.text(value)
+                ends = [(sign, self.text(end)) for sign, end in (("<", lower), (">", upper)) if end]
+                return case([(f"{text} {sign} {end}", end) for sign, end in ends], text)
             case Call(function, value):
                 return f"{'LN' if function == 'log' else function.upper()}({self.text(value)})"
             case Compare(left, relation, right):
-                return (
-                    f"CASE WHEN {self.text(left)} {relation} {self.text(right)} THEN 1 ELSE 0 END"
-                )
+                return self._flag(f"{self.text(left)} {relation} {self.text(right)}")
             case Exp():
                 return f"EXP({self.text(node.safe_value)})"
         raise TypeError(node)
 
     def _among(self, cell: Cell, levels: tuple[str | None, ...]) -> str:
-        tests = [f"{self.text(cell)} IS NULL"] if None in levels else []
-        if named := [_quote(level, "'") for level in levels if level is not None]:
-            tests.append(f"{self.text(cell)} IN ({', '.join(named)})")
+        name = self.text(cell)
+        tests = [f"{name} IS NULL"] if None in levels else []
+        if named := [self.dialect.literal(level) for level in levels if level is not None]:
+            tests.append(f"{name} IN ({', '.join(named)})")
         return " OR ".join(tests) or "1 = 0"
 
-    def _largest(self, parts: list[str]) -> str:
-        """The first part that no later one beats, as databases share no function for it."""
-        cases = []
-        for place, part in enumerate(parts[:-1]):
-            tests = " AND ".join(f"{part} >= {later}" for later in parts[place + 1 :])
-            cases.append(f"WHEN {tests} THEN {part}")
-        return f"CASE {' '.join(cases)} ELSE {parts[-1]} END"
-
-    def column(self, name: str, value: Expression) -> str:
+    def column(self, value: Expression) -> str:
         if not isinstance(value, Sum):
-            return f"{self.text(value)} AS {name}"
+            return self.text(value)
         starts = range(0, len(value.parts), _PARTS_PER_BRACKET)
         groups = (self.signed_parts(Sum(value.parts[i : i + _PARTS_PER_BRACKET])) for i in starts)
-        brackets = ("(" + "\n      ".join(group) + ")" for group in groups)
-        return "\n      + ".join(brackets) + f" AS {name}"
+        return "\n      + ".join("(" + "\n      ".join(group) + ")" for group in groups)
 
 
-def _level(text: str, column: Column) -> str:
-    def literal(level: str | None) -> str:
-        return "NULL" if level is None else _quote(level, "'")
-
-    levels = ", ".join(literal(level) for level in column.levels if level is not None) or "NULL"
-    spellings = column.lower_case_spellings().items()
-    cases = " ".join(
-        f"WHEN {literal(spelling)} THEN {literal(level)}" for spelling, level in spellings
+def _unbeaten(parts: list[str]) -> str:
+    """The first part that no later one beats."""
+    tests = (
+        (" AND ".join(f"{part} >= {later}" for later in parts[place + 1 :]), part)
+        for place, part in enumerate(parts[:-1])
     )
-    return (
-        f"CASE WHEN {text} IN ({levels}) THEN {text}"
-        f" WHEN TRIM({text}) IN ({levels}) THEN TRIM({text})"
-        f" ELSE CASE LOWER(TRIM({text})) {cases} ELSE {text} END END"
-    )
+    return case(tests, parts[-1])
 
 
-def _read(column: Column) -> str:
-    cell = "source." + _quote(column.name, '"')  # SQLite takes an unknown bare name for text
-    if column.kind == "date":
-        return _days(cell)
-    if column.kind == "text":
-        return _level(f"CAST({cell} AS VARCHAR)", column)
-    number = f"CAST({cell} AS DOUBLE)"
-    for code in sorted(set(filter(math.isfinite, column.reading.gap_codes))):
-        number = f"NULLIF({number}, {_double(code)})"
-    return number
+def _refuse_confusion(wanted: list[str], beside: list[str], dialect: Dialect) -> None:
+    alike = defaultdict(list)
+    for name in dict.fromkeys([*wanted, *beside]):
+        alike[dialect.name_key(name)].append(name)
+    for name in wanted:
+        if len(names := sorted(alike[dialect.name_key(name)])) > 1:
+            raise ValueError(
+                f"{dialect.title} cannot tell the columns {names[0]!r} and {names[1]!r} apart. "
+                "Rename one, and fit again."
+            )
 
 
-def _result_name(program: Program, output: str) -> str:
-    if program.probabilities:
-        return f"probability_{output}"
-    return f"prediction_{output}" if len(program.results) > 1 else "prediction"
+def _selections(steps: list[Step]) -> list[list[str]]:
+    """Each step's columns, with those of earlier steps that a later one reads."""
+    selections, read = [], set[str]()
+    for place in reversed(range(len(steps))):
+        carried = [name for step in steps[:place] for name in step if name in read]
+        own = [f"{value} AS {name}" for name, value in steps[place].items()]
+        selections.append([*filter(None, [", ".join(carried)]), *own])
+        read.update(re.findall(r"\w+", " ".join(steps[place].values())))
+    return selections[::-1]
 
 
 def _select(columns: list[str], source: str) -> str:
@@ -156,18 +126,29 @@ def _select(columns: list[str], source: str) -> str:
 
 
 def write(program: Program, options: Options) -> str:
-    printer = _Sql()
-    stages = [
-        ["*", *(printer.column(variable.name, value) for variable, value in stage.items())]
-        for stage in program.stages
-    ]
-    results = [
-        printer.column(_quote(_result_name(program, output), '"'), value)
-        for output, value in program.results.items()
-    ]
-    cells = [f"{_read(column)} AS {name}" for column, name in printer.cells.items()]
-    source, steps = _quote(options.table, '"') + " AS source", []
-    for number, columns in enumerate([cells or ["1 AS cell"], *stages]):
-        steps.append(f"pliant_{number} AS (\n  {_select(columns, source)}\n  {_FENCE}\n)")
+    dialect, results = BY_NAME[options.dialect], program.named_results
+    printer, keep = _Sql(dialect), list(dict.fromkeys(options.keep))
+    stages = [{v.name: printer.column(value) for v, value in s.items()} for s in program.stages]
+    last = {identifier(name): f"kept{place}" for place, name in enumerate(keep)}
+    last |= {identifier(name): printer.column(value) for name, value in results.items()}
+    readers = [Reader(column, name, dialect) for column, name in printer.cells.items()]
+
+    if taken := [name for name in keep if dialect.name_key(name) in map(dialect.name_key, results)]:
+        raise ValueError(f"The column {taken[0]!r} cannot be kept, as a result has its name.")
+    sources = {f"kept{place}": name for place, name in enumerate(keep)}
+    sources |= {reader.raw: reader.column.name for reader in readers}
+    beside = [column.name for column in program.columns]
+    beside += [] if program.probabilities else program.results
+    _refuse_confusion(list(sources.values()), beside, dialect)
+
+    # SQLite would take an unknown bare name for text.
+    first = {alias: f"source.{identifier(name)}" for alias, name in sources.items()}
+    first[PADDING_NAME] = dialect.literal(PADDING.replace("\0", ""))
+    side_by_side = zip_longest(*(reader.steps() for reader in readers), fillvalue=Step())
+    reading = [{name: v for step in steps for name, v in step.items()} for steps in side_by_side]
+    *selections, final = _selections([first, *reading, *stages, last])
+    source, parts = f"{identifier(options.table)} AS source", []
+    for number, columns in enumerate(selections):
+        parts.append(f"pliant_{number} AS (\n  {_select(columns, source)}\n  {_FENCE}\n)")
         source = f"pliant_{number}"
-    return f"WITH {', '.join(steps)}\n{_select(results, source)}\n"
+    return f"WITH {', '.join(parts)}\n{_select(final, source)}\n"

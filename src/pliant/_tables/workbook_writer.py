@@ -70,10 +70,14 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any, formats: dict[typ
                 f"Row {row:,} has a cell of {len(text):,} characters, and a workbook holds "
                 f"{_LONGEST_TEXT:,}; write CSV or Parquet instead."
             )
-        if text.startswith("<r>"):  # whole, XlsxWriter would copy it into the file as markup
-            sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])
-        else:
-            sheet.write_string(row, column, text)
+        write_text(sheet, row, column, text)
+
+
+def write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
+    if text.startswith("<r>"):  # whole, XlsxWriter would copy it into the file as markup
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)
 
 
 def _is_excel_number(value: Any) -> bool:
