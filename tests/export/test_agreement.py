@@ -1,6 +1,7 @@
 """Every export is run for real. It equals `predict` on the same cells, or refuses them."""
 
 import re
+import sqlite3
 import time
 from contextlib import closing
 from functools import cache, partial
@@ -175,7 +176,10 @@ def test_every_export_of_every_kind_of_model_equals_predict(target, answers):
             link for link, _ in OUTCOMES
         }
     for name in names:
-        assert_same(answers(name), predicted(*cases()[name]))
+        model, rows = cases()[name]
+        expected = predicted(model, rows)
+        is_brief = target in ("c", "cell")
+        assert_same(answers(name), engines.needed(expected, model) if is_brief else expected)
 
 
 def test_those_models_have_every_kind_of_factor_column_and_link():
@@ -260,6 +264,13 @@ def test_a_yes_no_column_that_duckdb_reads_from_a_file(tmp_path):
     assert engine.sql("FROM data").types[1] == "BOOLEAN"
     assert_same(np.array(engine.sql(model.export("sql")).fetchall()), predicted(model, rows))
     assert_same(model.predict(engine.sql("FROM data").df()), model.predict(rows))
+
+
+def test_a_column_that_sqlite_compares_without_case():
+    model, rows = echo(text("Aa", "AA", "steel")), cells("AA", "Aa", "STEEL")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        rows.to_sql("data", connection, dtype={"a": "TEXT COLLATE NOCASE"})
+        assert connection.execute(model.export("sql")).fetchall() == [(2,), (1,), (3,)]
 
 
 def test_long_durations_and_those_without_a_unit():

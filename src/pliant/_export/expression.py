@@ -176,6 +176,12 @@ class Program:
         kind = "probability" if self.probabilities else "prediction"
         return {f"{kind}_{output}": value for output, value in self.results.items()}
 
+    @property
+    def needed_results(self) -> dict[str, Expression]:
+        """For languages that give one value best. Of two classes, the second says all."""
+        results = list(self.named_results.items())
+        return dict(results[1:] if self.probabilities and len(results) == 2 else results)
+
     def assignments(self) -> list[tuple[Variable, Expression]]:
         return [pair for stage in self.stages for pair in stage.items()]
 

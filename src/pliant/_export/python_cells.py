@@ -20,7 +20,8 @@ def _read_text(value: Any, exact: dict, by_key: dict) -> Any:
     if _is_gap(value):
         return None
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
-        value = int(value) if float(value).is_integer() else float(value)
+        number = float(value)
+        value = int(number) if number.is_integer() else number
     tidy = unicodedata.normalize("NFC", str(value).strip(_PADDING))
     for text in str(value), tidy:
         if text in exact:
@@ -41,8 +42,8 @@ def _read_number(
         number = float(text == "true")
     elif duration and (parts := re.fullmatch(clock, text)):
         days, sign, hours, minutes, seconds = parts.groups("0")
-        seconds = 3600 * int(hours) + 60 * int(minutes) + float(seconds)
-        number = (86400 * int(days) + (-seconds if sign == "-" else seconds)) / 86400
+        time = 3600 * int(hours) + 60 * int(minutes) + float(seconds)
+        number = (86400 * int(days) + (-time if sign == "-" else time)) / 86400
     elif not re.fullmatch(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?%?", text):
         _refuse(name, value, "is not a plain number")
     elif not isinstance(value, str):

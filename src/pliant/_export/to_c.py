@@ -119,15 +119,15 @@ def _description(program: Program, arrays: dict[str, list[Column]]) -> str:
             unit = "days since 1970, in UTC" if column.kind == "date" else ""
             unit = "days" if column.reading.duration else unit
             lines.append(f"{array}[{place}]  {_literal(column.name)}  {unit}")
-    if len(results := program.named_results) > 1:
-        lines += [f"result[{place}]  {_literal(name)}" for place, name in enumerate(results)]
+    for place, name in enumerate(results := program.needed_results):
+        lines.append(f"{f'result[{place}]' if len(results) > 1 else 'returns'}  {_literal(name)}")
     gaps = "NAN, or a null pointer among the texts, which are UTF-8" if "text" in arrays else "NAN"
     lines += ["", f"A gap is {gaps}.", "Inputs that the model refuses, such as infinity, give NAN."]
     return "/*\n" + "".join(f" * {line}".rstrip() + "\n" for line in lines) + " */\n"
 
 
 def write(program: Program, options: Options) -> str:
-    printer, results = _C(), list(program.results.values())
+    printer, results = _C(), list(program.needed_results.values())
     steps = [printer.statement(f"const double {v.name}", e) for v, e in program.assignments()]
     values = list(map(printer.text, results))
     arrays = {"x": program.columns_of(text=False)}

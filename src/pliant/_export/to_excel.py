@@ -51,7 +51,7 @@ class _OneCell(ExcelPrinter):
 def write(program: Program, options: Options) -> str:
     """Several results are parted by tabs, so that they are pasted side by side."""
     printer = _OneCell(program)
-    values = list(map(printer.text, program.results.values()))
+    values = list(map(printer.text, program.needed_results.values()))
     if checks := "*".join(f"({printer.is_understood(column)})" for column in printer.cells):
         values = [f"IF({checks},{value},NA())" for value in values]
     return "\t".join(_within_limit(f"={value}") for value in values)

@@ -143,7 +143,7 @@ def write(program: Program, options: Options) -> str:
 
     # SQLite would take an unknown bare name for text.
     first = {alias: f"source.{identifier(name)}" for alias, name in sources.items()}
-    first[PADDING_NAME] = dialect.literal(PADDING.replace("\0", ""))
+    first[PADDING_NAME] = dialect.literal(PADDING.replace("\0", "")) + " /* every kind of space */"
     side_by_side = zip_longest(*(reader.steps() for reader in readers), fillvalue=Step())
     reading = [{name: v for step in steps for name, v in step.items()} for steps in side_by_side]
     *selections, final = _selections([first, *reading, *stages, last])
