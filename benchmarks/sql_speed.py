@@ -25,7 +25,9 @@ def numbers(rows):
 
 def of_every_kind(rows):
     X, y = mixed(rows, noise=0.0)
-    return X, y * (2 + np.sin(X["size"]) * X.when.dt.day_of_week) + friedman(rows, noise=0.0)[1] / 50
+    return X, y * (2 + np.sin(X["size"]) * X.when.dt.day_of_week) + friedman(rows, noise=0.0)[
+        1
+    ] / 50
 
 
 def wide(rows):
@@ -55,7 +57,11 @@ def compare(table, name, model, rows, postgresql):
 if __name__ == "__main__":
     speeds = (f"{engine}, µs a row" for engine in ("SQLite", "DuckDB", "PostgreSQL"))
     table = Table("inputs", "terms", "rows", *speeds, "largest difference, in deviations")
-    tables = {"5 numbers": numbers, "numbers, text, a date, gaps": of_every_kind, "59 numbers": wide}
+    tables = {
+        "5 numbers": numbers,
+        "numbers, text, a date, gaps": of_every_kind,
+        "59 numbers": wide,
+    }
     with engines.postgresql_server() as postgresql:
         for name, make in tables.items():
             X, y = make(100_000)

@@ -1,10 +1,12 @@
 """The best single MARS model, scored on the blend's own splits."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from pliant._blend.part import MAX_QUICK_ROWS
+from pliant._blend.shortening import fewest_terms
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
 from pliant._families.family import Family
@@ -28,6 +30,7 @@ class BestFormula:
     degree: int
     rmse: float
     loss: float | None = None  # as in `Entry`
+    most_terms: int | None = None  # the limit that it was fitted under
 
     def check(self, level_counts: Array, outputs: int) -> None:
         self.fit.check(level_counts, outputs)
@@ -41,7 +44,10 @@ def default_recipe(degree: int, family: Family, monotone: Signs = ()) -> Recipe:
 def find_formula(
     sample: Sample, widest: FormulaLearner, loss: Loss, splits: list[ListedSplit[Sample]]
 ) -> tuple[BestFormula, FormulaLearner]:
-    """Among those of the degree of `widest`, or less. Also returns the learner that makes it."""
+    """Among those of the degree of `widest`, or less. Also returns the learner that makes it.
+
+    Unless `widest` has a limit on its terms, it is the shortest that does about as well.
+    """
     recipe, level_counts = widest.recipe, widest.level_counts
     growths = [replace(recipe.growth, max_degree=d + 1) for d in range(recipe.growth.max_degree)]
     if recipe.plan and recipe.plan.log_target:  # a power law, or its like, has lines alone
@@ -49,15 +55,33 @@ def find_formula(
     most = int(MAX_QUICK_ROWS * rarity_under(loss.family, sample))
     splits, tested = [split.thinned(most) for split in splits], sample.take(tested_rows(splits))
 
-    def errors_of(growth: Growth) -> tuple[float, float | None]:
-        learner = FormulaLearner.settled(replace(recipe, growth=growth), level_counts)
-        folds = cross_fit(learner, splits, f"Degree {growth.max_degree}")
-        predictions = folds.predict(lambda fit, test: fit.model.predict(test.x))
+    def held_out(learner: FormulaLearner) -> Array:
+        folds = cross_fit(learner, splits, f"Degree {learner.recipe.growth.max_degree}")
+        return folds.predict(lambda fit, test: fit.model.predict(test.x))
+
+    def of_growth(growth: Growth) -> Array:
+        return held_out(FormulaLearner.settled(replace(recipe, growth=growth), level_counts))
+
+    def errors_of(predictions: Array) -> tuple[float, float | None]:
         return pooled_rmse(tested, predictions), mean_loss(loss.family, tested, predictions)
 
+    def limited(terms: int | None) -> FormulaLearner:
+        return replace(widest, recipe=replace(recipe, growth=growths[best], max_kept=terms))
+
+    @cache
+    def of_limit(terms: int | None) -> Array:
+        is_known = terms == recipe.max_kept and not widest.leads
+        return by_growth[best] if is_known else held_out(limited(terms))
+
     with progress.stage("Finding the best single formula"):
-        errors = threads.run_each(errors_of, growths[::-1])[::-1]  # the slowest goes first
-        best = first_minimum(np.array([rmse if own is None else own for rmse, own in errors]))
-        learner = replace(widest, recipe=replace(recipe, growth=growths[best]))
-        fit = learner.fit(sample.take(evenly(len(sample), most)))
-    return BestFormula(fit, growths[best].max_degree, *errors[best]), learner
+        by_growth = threads.run_each(of_growth, growths[::-1])[::-1]  # the slowest goes first
+        errors = (rmse if own is None else own for rmse, own in map(errors_of, by_growth))
+        best, limit = first_minimum(np.fromiter(errors, float)), recipe.max_kept
+        rows = sample.take(evenly(len(sample), most))
+        fit = limited(limit).fit(rows)
+        if not limit and (
+            limit := fewest_terms(len(fit.model.kept), of_limit, tested, loss.family)
+        ):
+            fit = limited(limit).fit(rows)
+        found = BestFormula(fit, growths[best].max_degree, *errors_of(of_limit(limit)), limit)
+    return found, limited(limit)

@@ -39,7 +39,7 @@ class Census:
         edges = (distinct[places - 1] + distinct[places]) / 2
         return cls(index, float(ordered[len(ordered) // 2]), edges, count(values, edges, 0))
 
-    def check(self, level_counts: Array, outputs: int) -> None:
+    def check(self, level_counts: Array) -> None:
         require(0 <= self.input < len(level_counts), "census")
         levels = level_counts[self.input]
         require_numbers("census", (self.edges.size,), self.edges)

@@ -53,7 +53,8 @@ class AutoRegressor(Regressor[AutoFit]):
     max_degree : int, default=3
         The most inputs in a term of `formula_`.
     max_terms : int or "auto", default="auto"
-        The most terms in `formula_`.
+        The most terms in `formula_`. "auto" takes the fewest whose held-out error is within a
+        standard error of the best formula's.
     link, log_inputs, cyclic
         How its formulas read the table, as in `MARSRegressor`.
     time : "auto", name, position or None, default="auto"
@@ -66,7 +67,7 @@ class AutoRegressor(Regressor[AutoFit]):
     Attributes
     ----------
     formula_ : MARSRegressor
-        The best single readable model. It is fitted when first asked for.
+        A single readable model. It is fitted when first asked for.
     search_ : dict
         Each part's weight and held-out RMSE, as columns.
     feature_importances_, n_features_in_, feature_names_in_
@@ -143,17 +144,16 @@ class AutoRegressor(Regressor[AutoFit]):
         keys = schema.names if schema.named else range(len(schema.names))
         model = MARSRegressor(
             max_degree=fit.formula.degree,
-            max_kept=fit.shape.max_terms,
+            max_kept=fit.formula.most_terms,
             exposure=keys[schema.exposure.input] if schema.exposure else None,
             monotonic_cst={keys[index]: sign for index, sign in fit.shape.monotone} or None,
             n_jobs=self.n_jobs,
             **state.loss.settings,
         )
-        return model._adopt(
-            State(
-                schema, state.target, fit.formula.fit, None, fit.formula_assessment, loss=state.loss
-            )
-        )
+        own = State(schema, state.target, fit.formula.fit, None, fit.formula_assessment)
+        used = fit.formula.fit.model.used
+        census = tuple(each for each in state.census if each.input in used)
+        return model._adopt(replace(own, loss=state.loss, census=census))
 
     @property
     def search_(self) -> dict[str, Array]:
@@ -213,7 +213,7 @@ class AutoRegressor(Regressor[AutoFit]):
         notes = [
             f"The parts' errors are {usual}on {sum(map(len, state.fit.test_rows)):,} rows that "
             "they were built without, though those did choose the weights. For a formula, use "
-            "formula_ or --model cd-mars."
+            "formula_ or show --formula."
         ]
         for fallback in state.fallbacks:
             name = state.schema.names[fallback.way.input]
@@ -232,19 +232,31 @@ class AutoRegressor(Regressor[AutoFit]):
         main = [f"{names[j]} {shares[j]:.0%}" for j in order if shares[j] >= _SHOWN_SHARE]
         return ", ".join(main) or "none"
 
-    def _formula_in_words(self) -> str:
-        """Where the blend has a cautious error, so has the formula."""
-        fit, parts = self.finished_state().fit, self._part_errors
+    def _compared_errors(self) -> tuple[float, float, str]:
+        """Of the formula and of the blend, both cautious or neither; and how the formula stands."""
+        fit = self.finished_state().fit
         assert fit.formula
         error, of_blend = _error_of(fit.formula), _error_of(fit)  # on the same rows
         if len(self._assessment.errors) > 1 and fit.formula_assessment:
             error = max(map(_error_of, fit.formula_assessment.errors), default=error)
             of_blend = max(map(_error_of, self._assessment.errors))
-        excess = error / of_blend - 1 if of_blend > _ROUNDING * parts.errors[0] else 0.0
-        standing = "as good as the blend"
-        if excess >= _SHOWN_SHARE:
-            standing = f"{excess:.0%} behind the blend"
+        is_comparable = of_blend > _ROUNDING * self._part_errors.errors[0]
+        if is_comparable and (excess := error / of_blend - 1) >= _SHOWN_SHARE:
+            return error, of_blend, f"{excess:.0%} behind the blend"
+        return error, of_blend, "as good as the blend"
+
+    def _formula_in_words(self) -> str:
+        formula, (error, _, standing) = self.finished_state().fit.formula, self._compared_errors()
+        assert formula
         return (
-            f"MARS of degree {fit.formula.degree} with {len(fit.formula.fit.model.kept)} terms: "
-            f"{parts.measure} {show(error)}, {standing}"
+            f"MARS of degree {formula.degree} with {len(formula.fit.model.kept)} terms: "
+            f"{self._part_errors.measure} {show(error)}, {standing}"
+        )
+
+    def _both_errors_in_words(self) -> str:
+        error, of_blend, standing = self._compared_errors()
+        return (
+            f"This is the blend's formula, and it predicts differently. Its held-out "
+            f"{self._part_errors.measure} is {show(error)} where the blend's is {show(of_blend)}, "
+            f"so it is {standing}."
         )

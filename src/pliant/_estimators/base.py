@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
+from pliant._data.census import Census, take_census
 from pliant._data.exposure import as_rates, exposed
 from pliant._data.lazy import is_lazy, map_lazily
 from pliant._data.repeats import merge_copies
@@ -46,6 +47,7 @@ class State(Generic[Fit]):
     level: Level | None = None  # that `fit` was fitted without
     fallbacks: tuple[Fallback[Fit], ...] = ()
     loss: Loss = field(default_factory=Loss)  # that its errors are reported by
+    census: tuple[Census, ...] = ()  # of the inputs that it uses
 
     @classmethod
     def of(cls, schema: Schema, target: Target, fitted: Fitted[Fit]) -> "State[Fit]":
@@ -75,6 +77,8 @@ class State(Generic[Fit]):
         for record in self.fit, self.calibration, self.assessment, self.level, *self.fallbacks:
             if record:
                 record.check(level_counts, outputs)
+        for census in self.census:
+            census.check(level_counts)
         for error in self.assessment.errors if self.assessment else ():
             require(error.kind != "time" or error.column in self.schema.names, "errors")
 
@@ -98,9 +102,17 @@ class Estimator(BaseEstimator, Generic[Fit]):
 
         def finish() -> State[Fit]:
             with threads.using(self.n_jobs), blas.on_one_thread():
-                return self._finish(state)
+                return self._finish(replace(state, census=state.census or self._census()))
 
         return self._finished.get(finish)
+
+    def _census(self) -> tuple[Census, ...]:
+        if not self._pending:
+            return ()
+        state, exposure = self.state, self.state.schema.exposure
+        used = {*np.flatnonzero(state.importances + state.fit.importances).tolist()}
+        used |= {exposure.input} if exposure else set()
+        return take_census(self._pending.sample, sorted(used), state.schema.level_counts)
 
     @property
     def _assessment(self) -> Assessment:

@@ -34,7 +34,7 @@ class Tuned:
     """For each split, the model at the setting that the other splits prefer."""
 
 
-def _sizes(largest: int) -> list[int]:
+def sizes_up_to(largest: int) -> list[int]:
     sizes = [1]
     while sizes[-1] < largest:
         sizes.append(min(largest, max(sizes[-1] + 1, round(sizes[-1] * _SIZE_STEP))))
@@ -92,7 +92,7 @@ class Tuner:
         choices: dict[str, Sequence[Any]] = {
             "alpha": _ALPHAS,
             "degree": degrees,
-            "terms": _sizes(min(largest, max_kept or largest)),
+            "terms": sizes_up_to(min(largest, max_kept or largest)),
         }
         if self.asked.growth.knots:  # the lasso would take them out
             choices["alpha"] = [0.0]
