@@ -13,6 +13,7 @@ from pliant._cli.inputs import remember_reading, training_table, wants_classes
 from pliant._cli.request import MODELS, Request
 from pliant._cli.settings import Asked, assigned, estimator_with, lacking, settings_of
 from pliant._cli.terminal import print_json, reporting, say
+from pliant._estimators.base import Reported
 from pliant._explain.errors import USUAL_ROWS
 from pliant._explain.summary import printable, show, text_table
 from pliant._runtime import progress
@@ -53,12 +54,14 @@ def _write_report(
     say(f"Wrote the report to {request.report}.")
 
 
-def save_model(request: Request, model: Any) -> None:
+def save_model(request: Request, model: Any, score: Score) -> None:
     if request.out:
-        save(model, request.out)
+        rows, case = next(iter(named_cases([score], model.state.schema).items()))
+        save(model._amended(reported=Reported.of(rows, case.measures)), request.out)
         say(f"Saved the model to {request.out}.")
         if not hasattr(model, "export"):
-            say("It contains training rows. To save only a formula, fit with --model cd-mars.")
+            way = "use show --formula --out" if request.model == "auto" else "fit --model cd-mars"
+            say(f"It contains training rows. To save only a formula, {way}.")
 
 
 def _figures(score: Score, constant: Score, cases: dict[str, Case]) -> dict[str, Any]:
@@ -116,7 +119,7 @@ def run_fit(request: Request, data: Training | None = None) -> None:
 
         with reporting():
             fitted = fit_on_cluster(request)
-            save_model(request, fitted[0])
+            save_model(request, fitted[0], fitted[2])
         print_fit(request, *fitted)
         return
     with reporting():
@@ -124,7 +127,7 @@ def run_fit(request: Request, data: Training | None = None) -> None:
         name = "mars" if evaluation.classify else request.model
         model = _fit_all_rows(name, evaluation, settings_of(request, evaluation.data))
         score, constant = evaluation.score(name, model), evaluation.score_constant()
-        save_model(request, model)
+        save_model(request, model, score)
         if request.report:
             cases = named_cases([score], evaluation.schema)
             _write_report(

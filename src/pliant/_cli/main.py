@@ -13,12 +13,13 @@ import click
 
 from pliant._cli.request import LOSSES, MODELS, Request
 from pliant._explain.summary import printable
-from pliant._export.formats import FORMATS
+from pliant._export.formats import DIALECTS, FORMATS
 from pliant._runtime.limits import MAX_REASONS
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 def _options(*decorators: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,6 +39,7 @@ def _columns(name: str, text: str) -> Callable[..., Any]:
     return click.option(name, multiple=True, metavar="COLUMN", help=f"{text} May be repeated.")
 
 
+_as_json = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 _reading = _options(
     click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
     click.option("--separator", metavar="CHARACTER", help="Between cells, if the guess is wrong."),
@@ -78,7 +80,7 @@ _training = _options(
         help="By default, a target that is text or has two values is classified.",
     ),
     click.option("--report", type=_OUTPUT, metavar="PAGE.html", help="Write a report to share."),
-    click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
+    _as_json,
 )
 
 
@@ -165,7 +167,7 @@ def compare(**options: Any) -> None:
 )
 @click.option(
     "--interval",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=_SHARE,
     metavar="COVERAGE",
     help="Add bounds that hold this share of outcomes, such as 0.9.",
 )
@@ -185,21 +187,49 @@ def predict(model: Path, interval: float | None, reasons: int | None, **options:
 
 @main.command()
 @click.argument("model", type=_FILE)
+@click.argument("table", type=_EXISTING)
+@click.option("--target", default="", metavar="COLUMN", help="If it had another name in training.")
+@click.option("--weight", metavar="COLUMN", help="How much each row counts.")
+@click.option(
+    "--interval",
+    type=_SHARE,
+    default=0.9,
+    show_default=True,
+    metavar="COVERAGE",
+    help="Of the intervals to check.",
+)
+@_as_json
+@_reading
+def score(model: Path, interval: float, **options: Any) -> None:
+    """Measure a saved model's error on new rows, and name the inputs that have drifted."""
+    from pliant._cli.scoring import run_score
+
+    run_score(model, Request(**options), interval)
+
+
+@main.command()
+@click.argument("model", type=_FILE)
+@click.option("--formula", is_flag=True, help="Of a blend, take its short formula.")
 @click.option(
     "--format",
     "form",
-    type=_choice("summary", *FORMATS),
-    default="summary",
-    show_default=True,
+    type=_choice("summary", "multipliers", *FORMATS),
+    help="By default what the name of --out implies, or summary.",
 )
-def show(model: Path, form: str) -> None:
+@click.option("--dialect", type=_choice(*DIALECTS), help="Of SQL; by default sqlite.")
+@click.option("--table", metavar="NAME", help="The table that SQL reads; by default data.")
+@_columns("--keep", "SQL returns this column beside the prediction.")
+@click.option(
+    "--out",
+    type=_OUTPUT,
+    metavar="FILE",
+    help="Write it here. NAME.xlsx is a calculator; --formula with no format is saved as a model.",
+)
+def show(**options: Any) -> None:
     """Print a saved model, or export its formula."""
-    from pliant._storage.model_file import load
+    from pliant._cli.showing import Showing, run_show
 
-    fitted = load(model)
-    if form != "summary" and not hasattr(fitted, "export"):
-        raise ValueError(f"A {type(fitted).__name__} has no formula; fit --model mars or cd-mars.")
-    click.echo(fitted.summary() if form == "summary" else fitted.export(form))
+    run_show(Showing(**options))
 
 
 @main.command()

@@ -66,7 +66,7 @@ class Request:
             check_output(path, taken)
             taken.append(path)
         for path in filter(None, (self.report, self.out if self.target else None)):
-            if path.suffix.lower() in (*_WRITTEN, *_ONLY_READ):
+            if is_named_like_a_table(path):
                 raise ValueError(
                     f"{path} is named like a table; a model or report would replace it."
                 )
@@ -74,6 +74,10 @@ class Request:
             raise ValueError(
                 f"Cannot write {self.out}: predictions go to .csv, .tsv, .xlsx or .parquet files."
             )
+
+
+def is_named_like_a_table(path: Path) -> bool:
+    return path.suffix.lower() in (*_WRITTEN, *_ONLY_READ)
 
 
 def check_output(path: Path, taken: Sequence[Path]) -> None:

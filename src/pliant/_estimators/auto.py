@@ -232,31 +232,30 @@ class AutoRegressor(Regressor[AutoFit]):
         main = [f"{names[j]} {shares[j]:.0%}" for j in order if shares[j] >= _SHOWN_SHARE]
         return ", ".join(main) or "none"
 
-    def _compared_errors(self) -> tuple[float, float, str]:
-        """Of the formula and of the blend, both cautious or neither; and how the formula stands."""
-        fit = self.finished_state().fit
+    def _formula_in_words(self) -> str:
+        """Where the blend has a cautious error, so has the formula."""
+        fit, parts = self.finished_state().fit, self._part_errors
         assert fit.formula
         error, of_blend = _error_of(fit.formula), _error_of(fit)  # on the same rows
         if len(self._assessment.errors) > 1 and fit.formula_assessment:
             error = max(map(_error_of, fit.formula_assessment.errors), default=error)
             of_blend = max(map(_error_of, self._assessment.errors))
-        is_comparable = of_blend > _ROUNDING * self._part_errors.errors[0]
-        if is_comparable and (excess := error / of_blend - 1) >= _SHOWN_SHARE:
-            return error, of_blend, f"{excess:.0%} behind the blend"
-        return error, of_blend, "as good as the blend"
-
-    def _formula_in_words(self) -> str:
-        formula, (error, _, standing) = self.finished_state().fit.formula, self._compared_errors()
-        assert formula
+        excess = error / of_blend - 1 if of_blend > _ROUNDING * parts.errors[0] else 0.0
+        standing = "as good as the blend"
+        if excess >= _SHOWN_SHARE:
+            standing = f"{excess:.0%} behind the blend"
         return (
-            f"MARS of degree {formula.degree} with {len(formula.fit.model.kept)} terms: "
-            f"{self._part_errors.measure} {show(error)}, {standing}"
+            f"MARS of degree {fit.formula.degree} with {len(fit.formula.fit.model.kept)} terms: "
+            f"{parts.measure} {show(error)}, {standing}"
         )
 
     def _both_errors_in_words(self) -> str:
-        error, of_blend, standing = self._compared_errors()
+        """The headline of each, for someone who takes the formula in place of the blend."""
+        fit = self.finished_state().fit
+        own = fit.formula_assessment.errors if fit.formula_assessment else ()
+        error = max(map(_error_of, own or [fit.formula]))
+        of_blend = max(map(_error_of, self._assessment.errors or [fit]))
         return (
-            f"This is the blend's formula, and it predicts differently. Its held-out "
-            f"{self._part_errors.measure} is {show(error)} where the blend's is {show(of_blend)}, "
-            f"so it is {standing}."
+            "This is the blend's formula, which predicts differently. Its held-out "
+            f"{self._part_errors.measure} is {show(error)}, and the blend's is {show(of_blend)}."
         )

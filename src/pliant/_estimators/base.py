@@ -36,6 +36,18 @@ _MAX_FALLBACKS = 2  # in a file: one for time, and one for a group
 
 
 @dataclass(frozen=True)
+class Reported:
+    """The headline error that a user was given, to set later errors beside."""
+
+    rows: str  # that it is for, in words
+    figures: tuple[tuple[str, float], ...]  # by their keys in JSON
+
+    @classmethod
+    def of(cls, rows: str, figures: dict[str, float]) -> "Reported":
+        return cls(rows, tuple((k, float(v)) for k, v in figures.items() if np.isfinite(v)))
+
+
+@dataclass(frozen=True)
 class State(Generic[Fit]):
     """All that `fit` learns, and so all that a model file holds beside the settings."""
 
@@ -48,6 +60,7 @@ class State(Generic[Fit]):
     fallbacks: tuple[Fallback[Fit], ...] = ()
     loss: Loss = field(default_factory=Loss)  # that its errors are reported by
     census: tuple[Census, ...] = ()  # of the inputs that it uses
+    reported: Reported | None = None  # by the command line
 
     @classmethod
     def of(cls, schema: Schema, target: Target, fitted: Fitted[Fit]) -> "State[Fit]":
@@ -63,6 +76,12 @@ class State(Generic[Fit]):
         """Along a series, the main model would credit the time with what it copies from nearby."""
         first = self.fallbacks[0] if self.fallbacks else None
         return first.importances if first and first.way.kind == "time" else self.fit.importances
+
+    @property
+    def used(self) -> list[int]:
+        """The inputs that move its predictions."""
+        used = np.flatnonzero(self.importances + self.fit.importances).tolist()
+        return sorted({*used, self.schema.exposure.input}) if self.schema.exposure else used
 
     @property
     def subject(self) -> Subject:
@@ -107,12 +126,8 @@ class Estimator(BaseEstimator, Generic[Fit]):
         return self._finished.get(finish)
 
     def _census(self) -> tuple[Census, ...]:
-        if not self._pending:
-            return ()
-        state, exposure = self.state, self.state.schema.exposure
-        used = {*np.flatnonzero(state.importances + state.fit.importances).tolist()}
-        used |= {exposure.input} if exposure else set()
-        return take_census(self._pending.sample, sorted(used), state.schema.level_counts)
+        state, pending = self.state, self._pending
+        return take_census(pending.sample, state.used, state.schema.level_counts) if pending else ()
 
     @property
     def _assessment(self) -> Assessment:

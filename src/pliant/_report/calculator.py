@@ -1,5 +1,6 @@
 """A workbook with a cell for each input, and a prediction that follows them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
@@ -7,6 +8,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
 from pliant._data.schema import Column
+from pliant._estimators.base import State
 from pliant._export.excel import LONGEST_FORMULA, ExcelPrinter
 from pliant._export.expression import Expression, Program, Sum, Variable
 from pliant._tables.workbook_writer import write_text
@@ -115,6 +117,16 @@ class _Sheet:
         if choices:  # a new level is allowed, as in `predict`
             rule = {"validate": "list", "source": f"={choices}", "show_error": False}
             self.sheet.data_validation(row, 1, row, len(self.cases), rule)
+
+
+def typical_case(state: State[Any]) -> Case:
+    """The medians and commonest levels of the training rows; failing those, the first values."""
+    typical, case = {census.input: census.typical for census in state.census}, {}
+    for index, column in enumerate(state.schema.columns):
+        value = typical.get(index, column.extent[0] if column.extent else 1.0)
+        shown = (None, *column.levels)[int(value)] if column.levels else value
+        case[column.name] = shown if index in state.used and not math.isnan(value) else None
+    return case
 
 
 def _note(column: Column, is_read: bool) -> str:

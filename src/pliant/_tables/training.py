@@ -98,24 +98,23 @@ def read_training(
     if not (height := height_of(cells)):
         raise ValueError(f"{table.source} has a header but no rows.")
 
-    numbers = partial(_numbers, interpreter)
-    totals = summary_rows(cells, roles.target, numbers) if find_totals else []
-    is_data = pl.repeat(True, height, eager=True).scatter(totals, False)
+    is_data, on_totals = pl.repeat(True, height, eager=True), list[str]()
+    if find_totals:
+        is_data, on_totals = rows_of_data(cells, roles.target, interpreter)
     used = {
         name: column
         for name, column in cells.items()
         if name not in left_out or name == roles.weight
     }
     columns, readings, is_kept = _values(used, is_data, roles, interpreter)
-    kept, data_rows = height_of(columns), height - len(totals)
+    kept, data_rows = height_of(columns), int(is_data.sum())
     if not kept:
         raise ValueError(f"The target {roles.target!r} is empty in every row of {table.source}.")
-    if totals:
-        notes.append(_note_on_totals(totals))
+    notes += on_totals
     if lacking := data_rows - kept:
         notes.append(f"Left out {lacking:,} of {data_rows:,} rows, which have no {roles.target!r}.")
 
-    weights = _weights(columns[roles.weight].alias(roles.weight)) if roles.weight else None
+    weights = weights_in(columns[roles.weight].alias(roles.weight)) if roles.weight else None
     useless, remarks = _review_inputs(columns, roles)
     left_out, notes = left_out | useless, notes + remarks
     target = columns.pop(roles.target).alias(roles.target)
@@ -142,7 +141,16 @@ def read_training(
     )
 
 
-def _weights(values: pl.Series) -> pl.Series:
+def rows_of_data(
+    cells: dict[str, pl.Series], target: str, interpreter: Interpreter
+) -> tuple[pl.Series, list[str]]:
+    """A mask of the rows that are not totals, and a note if any are."""
+    totals = summary_rows(cells, target, partial(_numbers, interpreter))
+    is_data = pl.repeat(True, height_of(cells), eager=True).scatter(totals, False)
+    return is_data, [_note_on_totals(totals)] if totals else []
+
+
+def weights_in(values: pl.Series) -> pl.Series:
     if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
         raise ValueError(f"The weight {values.name!r} must be a column of numbers.")
     values = values.cast(pl.Float64)
