@@ -184,7 +184,7 @@ def test_batches_stay_in_order_and_may_change_a_columns_type(run, line, monkeypa
     write("new.csv", "id,x", [*(f"{i},{i % 40 + 1}" for i in range(3_500)), "last,1"])
     run("predict", "m", "new.csv", "--out", "p.parquet")
     assert pl.read_parquet("p.parquet")["id"].to_list() == [*map(str, range(3_500)), "last"]
-    monkeypatch.setattr(workbook_writer, "_MOST_ROWS", 2_000)
+    monkeypatch.setattr(workbook_writer, "MOST_ROWS", 2_000)
     run("predict", "m", "new.csv", "--out", "p.xlsx", fails="at most 2,000 rows")
     assert not Path("p.xlsx").exists()
 

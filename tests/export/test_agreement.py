@@ -4,6 +4,7 @@ import re
 import sqlite3
 import time
 from contextlib import closing
+from dataclasses import replace
 from functools import cache, partial
 
 import duckdb
@@ -14,9 +15,10 @@ import pytest
 from engines import predicted
 from invented import ADDED, COLUMNS, OUTCOMES, echo, invented, table
 
-from pliant import MARSRegressor
+from pliant import MARSRegressor, load
 from pliant._data.reading import Reading
 from pliant._data.schema import Column
+from pliant._export.sql_dialects import BY_NAME
 from pliant._mars.terms import FactorKind
 
 SEEDS = range(12)
@@ -145,7 +147,7 @@ def fits_a_cell(model):
 
 
 @pytest.fixture
-def run(target, request):
+def runner(target, request):
     if target == "postgresql":
         return partial(engines.run_postgresql, request.getfixturevalue("postgresql"))
     if target == "default in duckdb":
@@ -154,10 +156,10 @@ def run(target, request):
 
 
 @pytest.fixture
-def answers(target, run, request):
+def answers(target, runner, request):
     """The target's results for one of the cases."""
-    if run:
-        return lambda name: run(*cases()[name])
+    if runner:
+        return lambda name: runner(*cases()[name])
     sheets = request.getfixturevalue("sheets")
     return lambda name: SHEETS[target][1](sheets[f"{target} {name}"])
 
@@ -206,13 +208,13 @@ def test_levels_match_however_they_are_spelled(target, answers):
 
 
 @pytest.mark.parametrize("target", ["python", *SQL])
-def test_values_that_are_text_are_read_or_refused(target, run):
+def test_values_that_are_text_are_read_or_refused(target, runner):
     for column, rows, refused in VALUES.values():
         model = echo(column)
-        np.testing.assert_allclose(run(model, rows), predicted(model, rows), rtol=1e-14)
+        np.testing.assert_allclose(runner(model, rows), predicted(model, rows), rtol=1e-14)
         for cell in refused:
             with pytest.raises(engines.REFUSALS, match=r"(?i)column '?a|convert|must be in|day"):
-                run(model, cells(cell))
+                runner(model, cells(cell))
 
 
 @pytest.mark.parametrize("target", SHEETS)
@@ -221,19 +223,33 @@ def test_a_sheet_takes_no_text_for_a_number(target, answers):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_an_exposure_that_is_a_gap_or_negative_is_refused(target, run, answers):
+def test_an_exposure_that_is_a_gap_or_negative_is_refused(target, runner, answers):
     model, rows = cases()["exposure"]
     if target in ("python", *SQL):
         for row in 1, 2:
             with pytest.raises(engines.REFUSALS, match="exposure"):
-                run(model, rows.iloc[[0, row]])
+                runner(model, rows.iloc[[0, row]])
     else:
         assert np.isnan(answers("exposure")).ravel().tolist() == [False, True, True]
 
 
 @pytest.mark.parametrize("target", ["c", "onnx"])
-def test_infinity_gives_no_number(target, run):
-    assert np.isnan(run(echo(number()), cells(np.inf, -np.inf, dtype=float))).all()
+def test_infinity_gives_no_number(target, runner):
+    assert np.isnan(runner(echo(number()), cells(np.inf, -np.inf, dtype=float))).all()
+
+
+def test_onnxruntime_keeps_a_coefficient_that_is_nearly_one():
+    x = np.arange(30.0)[:, None]
+    model = MARSRegressor().fit(pd.DataFrame(x, columns=["a"]), x[:, 0] * (1 + 3e-8))
+    rows = cells(*x[:, 0], dtype=float)
+    assert_same(engines.run_onnx(model, rows), predicted(model, rows))
+
+
+def test_a_query_too_wide_for_its_engine_is_refused(monkeypatch):
+    monkeypatch.setitem(BY_NAME, "sqlite", replace(BY_NAME["sqlite"], most_columns=10))
+    assert echo(number()).export("sql")
+    with pytest.raises(ValueError, match="wider than the 10 columns that SQLite allows"):
+        invented(0, 40).export("sql")
 
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
@@ -253,6 +269,21 @@ def test_nan_is_a_gap_and_a_doubtful_boolean_is_refused(dialect, request):
         answer(text("No", "Yes", "yes"), "true")
     with pytest.raises(engines.REFUSALS, match="too large"):
         answer(number(), "'Infinity'::float8")
+
+
+def test_percentages_and_cases_in_a_file_that_duckdb_reads(run):
+    random = np.random.default_rng(0)
+    rate, owns = random.uniform(5, 25, 300).round(2), random.choice(["Yes", "yes", "No"], 300)
+    is_late = random.random(300) < 1 / (1 + np.exp(8 - rate / 2 + 3 * (owns != "No")))
+    rows = pd.DataFrame({"rate": [f"{r}%" for r in rate], "owns": owns, "late": is_late})
+    rows.to_csv("rows.csv", index=False)
+    run("fit", "rows.csv", "--target", "late", "--out", "m")
+    model, query = load("m"), run("show", "m", "--format", "sql").stdout
+    assert model.feature_importances_.all()
+    for options in {}, {"all_varchar": True}:
+        engine = duckdb.connect()
+        engine.read_csv("rows.csv", **options).create_view("data")
+        assert_same(np.array(engine.sql(query).fetchall()), predicted(model, rows))
 
 
 def test_a_yes_no_column_that_duckdb_reads_from_a_file(tmp_path):

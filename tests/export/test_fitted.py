@@ -1,8 +1,8 @@
-"""Exports are run for real, and must equal `predict`."""
+"""Exports of models that were fitted, and not made up."""
 
-import sqlite3
+from contextlib import closing
 
-import duckdb
+import engines
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +15,7 @@ CASES = {
     "plain": (MARSRegressor(max_degree=3), lambda y: y),
     "smooth": (MARSRegressor(smooth=True, extrapolation="linear"), lambda y: y),
     "counts": (MARSRegressor(loss="poisson"), lambda y: y.abs().round()),
+    "exposure": (MARSRegressor(loss="gamma", exposure="years"), lambda y: np.exp(y / 9)),
     "outputs": (MARSRegressor(), lambda y: pd.DataFrame({"a'": y, 'b"': -(y**2)})),
     "constant": (MARSRegressor(max_terms=1), lambda y: y),
     "lasso": (CDMARSRegressor(cv=3), lambda y: y),
@@ -29,7 +30,7 @@ CASES = {
 @pytest.fixture(scope="module", params=CASES)
 def case(request):
     (model, target), (X, y) = CASES[request.param], mixed(900)
-    model.fit(X.rename(columns=AWKWARD), target(y))
+    model.fit(X.rename(columns=AWKWARD).assign(years=2.0), target(y))
     rows = mixed(120, seed=1)[0]
     rows.loc[:9, "colour"], rows.loc[10:19, "size"], rows.loc[20:24, "when"] = (
         "unseen",
@@ -38,35 +39,27 @@ def case(request):
     )
     rows.loc[30:49, "size"] *= np.tile([-9, 9], 10)
     rows["when"] += pd.Timedelta(hours=7, seconds=5)
-    rows = rows.rename(columns=AWKWARD)
+    rows = rows.rename(columns=AWKWARD).assign(years=np.arange(len(rows)) / 40)
     expected = getattr(model, "predict_proba", model.predict)(rows)
     return model, rows, expected.reshape(len(rows), -1)
 
 
 def assert_same(found, expected):
-    np.testing.assert_allclose(np.reshape(found, expected.shape), expected, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
 
 
-def test_python(case):
+@pytest.mark.parametrize("target", ["python", "sqlite", "duckdb", "c", "onnx"])
+def test_it_equals_predict(case, target):
     model, rows, expected = case
-    source, namespace = model.export("python"), {}
-    exec(source, namespace)
-    assert "pliant" not in source
-    assert_same([namespace["predict"](row) for row in rows.to_dict("records")], expected)
+    expected = engines.needed(expected, model) if target == "c" else expected
+    assert_same(getattr(engines, f"run_{target}")(model, rows), expected)
 
 
-def test_sqlite(case):
+def test_python_needs_no_pliant_and_sql_reads_any_table(case):
     model, rows, expected = case
-    connection = sqlite3.connect(":memory:")
-    rows.to_sql('my "rows"', connection, index=False)
-    assert_same(connection.execute(model.export("sql", table='my "rows"')).fetchall(), expected)
-    connection.close()
-
-
-def test_duckdb(case):
-    model, rows, expected = case
-    connection = duckdb.connect().register("data", rows)
-    assert_same(connection.execute(model.export("sql")).fetchall(), expected)
+    assert "pliant" not in model.export("python")
+    with closing(engines.sqlite_with(rows, 'my "rows"')) as connection:
+        assert_same(connection.execute(model.export("sql", table='my "rows"')).fetchall(), expected)
 
 
 def test_latex_escapes_names_and_states_the_bounds():

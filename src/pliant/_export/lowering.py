@@ -12,6 +12,7 @@ from pliant._data.features import (
 )
 from pliant._data.schema import Column
 from pliant._explain.formula import Factor, Formula, Input
+from pliant._explain.summary import show
 from pliant._export.expression import (
     Amount,
     Call,
@@ -189,7 +190,8 @@ def lower(formula: Formula, columns: tuple[Column, ...]) -> Program:
     scores: Stage = {}
     for index, (intercept, *coef) in enumerate(formula.coef):
         terms = (Product((Number(c), *parts)) for c, parts in zip(coef, products, strict=True))
-        scores[Variable(f"score{index}", "s", index + 1)] = Sum((Number(intercept), *terms), names)
+        labels = names[0], *(f"{show(c)} * {name}" for c, name in zip(coef, names[1:], strict=True))
+        scores[Variable(f"score{index}", "s", index + 1)] = Sum((Number(intercept), *terms), labels)
 
     response, stages = formula.response, [lowering.inputs, lowering.shares, shared, scores]
     means: list[Expression]

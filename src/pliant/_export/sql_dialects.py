@@ -1,5 +1,6 @@
 """What the SQL engines do not share. In each template, {0} is the argument."""
 
+import math
 from dataclasses import dataclass, replace
 
 DIGITS = "0123456789"
@@ -28,6 +29,7 @@ class Dialect:
     zeroed: str  # text with every digit as 0
     position: str  # the function that finds one text in another
     fail: str  # a double that stops the query with a message
+    most_columns: float
     greatest: str | None = None
     interval_days: str | None = None  # of a cell that is an interval, if its text would not tell
     lacks_unit: str | None = None  # of a cell that should be a duration
@@ -81,6 +83,7 @@ _SQLITE = Dialect(
     zeroed="REPLACE(" * 9 + "{0}" + "".join(f", '{digit}', '0')" for digit in DIGITS[1:]),
     position="INSTR",
     fail="CAST(JSON_EXTRACT('0', '$ ' || {0}) AS DOUBLE)",  # no other error quotes a text
+    most_columns=2_000,
     lacks_unit="TYPEOF({0}) = 'integer' AND {0} || '' <> '0'",  # pandas writes any of four units
 )
 _DUCKDB = replace(
@@ -90,6 +93,7 @@ _DUCKDB = replace(
     zeroed=_TRANSLATED,
     position="STRPOS",
     fail="CAST(ERROR({0}) AS DOUBLE)",
+    most_columns=math.inf,
     greatest="GREATEST",
     interval_days=(  # it spells 30 days as a month
         "CASE WHEN TYPEOF({0}) = 'INTERVAL' THEN EPOCH_US(CAST({0} AS INTERVAL)) / 864e8 END"
@@ -108,6 +112,7 @@ _POSTGRESQL = Dialect(
     zeroed=_TRANSLATED,
     position="STRPOS",
     fail="({0})::float8",
+    most_columns=1_664,
     greatest="GREATEST",
     longest_name=63,
     escapes=True,

@@ -55,11 +55,13 @@ def _pattern(key: str) -> str:
 
 class _Graph:
     def __init__(self, program: Program) -> None:
-        self.arrays = {"x": program.columns_of(text=False), "text": program.columns_of(text=True)}
+        arrays = {"x": program.columns_of(text=False), "text": program.columns_of(text=True)}
+        self.arrays = {array: columns for array, columns in arrays.items() if columns}
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.tensors: dict[Expression, str] = {}
         self.refusals: list[str] = []  # each is true for the rows that get NaN
+        self.rows = self.add("Shape", next(iter(self.arrays)), end=1)
 
     def constant(self, value: Any, dtype: type = np.float64) -> str:
         name = f"constant{len(self.constants)}"
@@ -88,7 +90,11 @@ class _Graph:
     def _new_tensor(self, node: Expression) -> str:
         match node:
             case Number(value):
-                return self.constant(value)
+                with np.errstate(over="ignore"):
+                    looks_idle = np.float32(value) in (0, 1) and value not in (0, 1)
+                # onnxruntime drops a lone factor that is 1, or a term that is 0, as a float32.
+                number = self.constant(value)
+                return self.add("Expand", number, self.rows) if looks_idle else number
             case Cell(column):
                 return self._level(column) if column.kind == "text" else self._number(column)
             case Amount(cell):
@@ -163,8 +169,7 @@ def write(program: Program, options: Options) -> bytes:
     for variable, value in program.assignments():
         graph.tensors[variable] = graph.tensor(value)
     results = list(map(graph.tensor, program.results.values()))
-    arrays = {array: columns for array, columns in graph.arrays.items() if columns}
-    rows = graph.add("Shape", next(iter(arrays)), end=1)
+    arrays, rows = graph.arrays, graph.rows
     for refusal in graph.refusals:
         results = [graph.add("Where", refusal, graph.constant(np.nan), r) for r in results]
     results = [graph.add("Expand", result, rows) for result in results]  # one may be a constant

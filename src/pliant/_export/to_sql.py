@@ -110,12 +110,17 @@ def _refuse_confusion(wanted: list[str], beside: list[str], dialect: Dialect) ->
             )
 
 
-def _selections(steps: list[Step]) -> list[list[str]]:
+def _selections(steps: list[Step], dialect: Dialect) -> list[list[str]]:
     """Each step's columns, with those of earlier steps that a later one reads."""
     selections, read = [], set[str]()
     for place in reversed(range(len(steps))):
         carried = [name for step in steps[:place] for name in step if name in read]
         own = [f"{value} AS {name}" for name, value in steps[place].items()]
+        if len(carried) + len(own) > dialect.most_columns:
+            raise ValueError(
+                f"The query would be wider than the {dialect.most_columns:,} columns that "
+                f"{dialect.title} allows. Fit fewer terms, or use DuckDB."
+            )
         selections.append([*filter(None, [", ".join(carried)]), *own])
         read.update(re.findall(r"\w+", " ".join(steps[place].values())))
     return selections[::-1]
@@ -146,7 +151,7 @@ def write(program: Program, options: Options) -> str:
     first[PADDING_NAME] = dialect.literal(PADDING.replace("\0", "")) + " /* every kind of space */"
     side_by_side = zip_longest(*(reader.steps() for reader in readers), fillvalue=Step())
     reading = [{name: v for step in steps for name, v in step.items()} for steps in side_by_side]
-    *selections, final = _selections([first, *reading, *stages, last])
+    *selections, final = _selections([first, *reading, *stages, last], dialect)
     source, parts = f"{identifier(options.table)} AS source", []
     for number, columns in enumerate(selections):
         parts.append(f"pliant_{number} AS (\n  {_select(columns, source)}\n  {_FENCE}\n)")

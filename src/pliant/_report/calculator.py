@@ -11,7 +11,7 @@ from pliant._data.schema import Column
 from pliant._estimators.base import State
 from pliant._export.excel import LONGEST_FORMULA, ExcelPrinter
 from pliant._export.expression import Expression, Program, Sum, Variable
-from pliant._tables.workbook_writer import write_text
+from pliant._tables.workbook_writer import MOST_ROWS, write_text
 
 Case = Mapping[str, float | str | None]
 """A value for each input, by name: a level, a number, or days since 1970."""
@@ -30,6 +30,7 @@ _STYLES = {
     "note": {"font_color": "#666666", "indent": 1},
     "number": _INPUT,
     "text": _INPUT | {"num_format": "@"},  # or Excel would make a date of the level 1-2
+    "percent": _INPUT | {"num_format": "0.00%"},  # so that a typed 12 is 12%
     "date": _INPUT | {"num_format": "yyyy-mm-dd hh:mm"},
     "duration": _INPUT | {"num_format": "[h]:mm:ss"},
 }
@@ -104,7 +105,8 @@ class _Sheet:
 
     def input(self, row: int, column: Column, choices: str | None) -> None:
         write_text(self.sheet, row, 0, column.name if column.reading.duration else column.label)
-        style = self.styles["duration" if column.reading.duration else column.kind]
+        kind = "percent" if column.reading.sign == "%" else column.kind
+        style = self.styles["duration" if column.reading.duration else kind]
         for place, case in enumerate(self.cases, 1):
             value = case[column.name]
             if value is None:
@@ -148,6 +150,11 @@ def write_calculator(stream: BinaryIO, program: Program, title: str, cases: Sequ
         working.step(f"{column.name} is understood", f"N({working.is_understood(column)})")
     last_check = working.first + len(working.steps)
     checks = f"{_CASE}{first_check}:{_CASE}{last_check}"
+
+    # Beside those, the sheet of levels gets a list to choose from for each input.
+    texts = len(working.texts) + sum(len(column.levels) for column in read)
+    if max(last_check, texts) > MOST_ROWS:
+        raise ValueError(f"The formula or its levels need more than a sheet's {MOST_ROWS:,} rows.")
 
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
         sheet, levels = _Sheet(book, cases), book.add_worksheet("Levels")

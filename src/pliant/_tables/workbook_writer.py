@@ -13,7 +13,7 @@ import xlsxwriter
 from pliant._data.cells import MIXED, spell
 
 # Excel's own limits.
-_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
+MOST_ROWS, MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
 _LARGEST_INTEGER = 10**15
 _FIRST_YEAR = 1900
 _FORMATS = {
@@ -40,9 +40,9 @@ def write_workbook(stream: BinaryIO, batches: Iterable[dict[str, pl.Series]]) ->
             if not written:
                 rows.insert(0, tuple(batch))
                 sheet.set_column(0, len(batch) - 1, _COLUMN_WIDTH)
-            if written + len(rows) > _MOST_ROWS or len(batch) > _MOST_COLUMNS:
+            if written + len(rows) > MOST_ROWS or len(batch) > MOST_COLUMNS:
                 raise ValueError(
-                    f"A workbook holds at most {_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns; "
+                    f"A workbook holds at most {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns; "
                     "write CSV or Parquet instead."
                 )
             for row, values in enumerate(rows, written):
