@@ -39,7 +39,8 @@ def test_errors_and_coverage_stand_beside_those_at_fit(run):
     X_new.loc[:99, "colour"], X_new.loc[:199, "load"] = "mauve", np.nan
     changes = {d["input"]: d["change"] for d in score(run, X_new.assign(y=y_new))["drift"]}
     assert set(changes) == {"size", "colour", "load"}
-    assert "median 7" in changes["size"]
+    medians = (each["size"].quantile(0.5, interpolation="higher") for each in (X_new, X))
+    assert "median {:.4g}, was {:.4g}".format(*medians) in changes["size"]
     assert "20% of new levels" in changes["colour"]
     assert "gaps 4" in changes["load"]
     printed = run("score", "m", "new.csv").stdout

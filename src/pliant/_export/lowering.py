@@ -185,7 +185,7 @@ def lower(formula: Formula, columns: tuple[Column, ...]) -> Program:
     shared: Stage = {}
     if len(formula.coef) > 1:  # each term is then worked out once, for all the scores
         for index, parts in enumerate(products, 1):
-            shared[Variable(f"term{index}", "b", index)] = Product(tuple(parts))
+            shared[Variable(f"term{index}", "b", index)] = Product(tuple(parts) or (Number(1.0),))
         products = [[variable] for variable in shared]
     scores: Stage = {}
     for index, (intercept, *coef) in enumerate(formula.coef):

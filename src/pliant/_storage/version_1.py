@@ -42,7 +42,7 @@ def _mars_fit(old: Record, settings: Record) -> Record:
 
 
 def _classifier_fit(old: Record, settings: Record) -> Record:
-    return old | {"mars": _mars_fit(old["mars"], settings)}
+    return old | {"mars": _mars_fit(old["mars"], settings), "search": None}
 
 
 def _descent_fit(old: Record, settings: Record) -> Record:
