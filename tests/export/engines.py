@@ -58,7 +58,7 @@ def quoted(name):
 
 
 def sqlite_with(rows, table="data"):
-    """SQLite has no type for durations, so they are stored as pandas spells them."""
+    """SQLite has no type for durations, so they are stored as text."""
     durations = {name: rows[name].map(label_of) for name in rows if rows[name].dtype.kind == "m"}
     connection = sqlite3.connect(":memory:")
     rows.assign(**durations).to_sql(table, connection, index=False)

@@ -312,6 +312,22 @@ def test_long_durations_and_those_without_a_unit():
         engines.run_sqlite(model, rows.astype("int64"))
 
 
+@pytest.mark.filterwarnings("ignore:the 'timedelta' type")
+@pytest.mark.parametrize(("unit", "other"), [("s", "ms"), ("us", "ms"), ("ns", "us")])
+def test_durations_as_pandas_stores_them_in_sqlite(unit, other):
+    hours = pd.Series([*range(-3, 40), None])
+    rows = pd.DataFrame({"a": pd.to_timedelta(hours, unit="h").dt.as_unit(unit)})
+    model = MARSRegressor().fit(rows, (hours - 9).abs().fillna(5))
+    assert_same(engines.run_duckdb(model, rows, "sqlite"), predicted(model, rows))
+    with closing(sqlite3.connect(":memory:")) as connection:
+        rows.to_sql("data", connection)
+        found = connection.execute(model.export("sql")).fetchall()
+        assert_same(np.array(found), predicted(model, rows))
+        rows.a.dt.as_unit(other).to_sql("data", connection, if_exists="replace")
+        with pytest.raises(sqlite3.Error, match="has no unit"):
+            connection.execute(model.export("sql")).fetchall()
+
+
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql"])
 def test_kept_columns_stay_with_their_predictions(dialect, request):
     model, rows = cases()[0]

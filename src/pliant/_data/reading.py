@@ -47,6 +47,7 @@ class Reading(Caching):
     duration: bool = False  # cells such as "08:30" and "1 days 02:00:00" are counted in days
     spellings: tuple[tuple[str, str], ...] = ()  # other spellings, each with the level it means
     unit: str | None = None  # for people to read; it changes no value
+    ticks: float | None = None  # in a day, of the clock that a frame's durations were stored by
 
     @cached_property
     def gap_codes(self) -> list[float]:

@@ -314,8 +314,11 @@ def _describe_column(source: Source, index: int) -> Column:
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported (column {name!r}).")
     durations = Column(name, "number", reading=Reading(duration=True, unit="days"))
-    if values.dtype.kind in "Mm":
-        return Column(name, "date") if values.dtype.kind == "M" else durations
+    if values.dtype.kind == "M":
+        return Column(name, "date")
+    if values.dtype.kind == "m":
+        ticks = float(_DAY / np.ones((), values.dtype))
+        return replace(durations, reading=replace(durations.reading, ticks=ticks))
     try:
         distinct = set(values.tolist())
     except TypeError:

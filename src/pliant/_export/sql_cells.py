@@ -20,6 +20,12 @@ _OFFSET_SHAPES = "00", "0000", "00:00", "00:00:00"  # PostgreSQL gives old offse
 _ZONE_SHAPES = "", "z", *(sign + shape for sign in "+-" for shape in _OFFSET_SHAPES)
 _CLOCK_SHAPES = ":00", ":00:00", ":00:00."  # after the hours
 _LONGEST_MONTHS = "312931303130313130313031"
+_NOT_A_TIME = -(2**63)  # as pandas stores a gap among durations
+_UNIT_DOUBT = 30.0  # about halfway to the next unit, which is a thousand times as large
+
+
+def step_name(number: int) -> str:
+    return f"pliant_{number}"
 
 
 def case(branches: Iterable[tuple[str, str]], otherwise: str = "NULL", of: str = "") -> str:
@@ -77,9 +83,8 @@ class Reader:
         number, value = f"{self.name}_number", f"{self.name}_value"
         is_number = dialect.is_number.format(self.raw)
         branches, interval, reason = [], "NULL", spellings.NOT_A_VALUE["number"]
-        if reading.duration and dialect.lacks_unit:
-            refusal = self._refusal("has no unit; store durations as text, or as days in a REAL")
-            branches.append((dialect.lacks_unit.format(self.raw), refusal))
+        if reading.duration and dialect.is_ticks:
+            branches.append((is_ticks := dialect.is_ticks.format(self.raw), self._days(is_ticks)))
         if reading.duration and dialect.interval_days:
             interval = dialect.interval_days.format(self.raw)
         yield {
@@ -106,6 +111,20 @@ class Reader:
         branches.append((f"ABS({value}) <= {dialect.number(MAX_MAGNITUDE)}", value))
         branches.append((_is_nan(value), "NULL"))
         yield {self.name: case(branches, self._refusal("is too large"))}
+
+    def _days(self, is_ticks: str) -> str:
+        """Of a count. It is in the training frame's unit, if the largest one bears that out."""
+        spell, ticks, extent = self.dialect.number, self.column.reading.ticks, self.column.extent
+        count = self.dialect.as_double.format(self.raw)
+        branches = [(f"{count} = {spell(_NOT_A_TIME)}", "NULL"), (f"{count} = 0", count)]
+        if ticks and extent:
+            known = case([(is_ticks, f"ABS(NULLIF({count}, {spell(_NOT_A_TIME)}))")])
+            usual = max(map(abs, extent)) * ticks
+            ends = f"{spell(usual / _UNIT_DOUBT)} AND {spell(usual * _UNIT_DOUBT)}"
+            test = f"(SELECT MAX({known}) FROM {step_name(0)}) BETWEEN {ends}"
+            branches.append((test, f"{count} / {spell(ticks)}"))
+        refusal = self._refusal("has no unit; store durations as text, or as days in a REAL")
+        return case(branches, refusal)
 
     def _split_duration(self) -> Iterator[Step]:
         """In "-1 days +22:30", the days are "-1", the clock is "+22:30" and the rest is ":30"."""

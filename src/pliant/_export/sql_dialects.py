@@ -32,7 +32,7 @@ class Dialect:
     most_columns: float
     greatest: str | None = None
     interval_days: str | None = None  # of a cell that is an interval, if its text would not tell
-    lacks_unit: str | None = None  # of a cell that should be a duration
+    is_ticks: str | None = None  # of a duration that pandas stored as a count, with no unit
     longest_name: int | None = None  # in bytes. Without one, names differ only if their letters do
     escapes: bool = False  # whether a setting decides what a backslash means in a plain literal
 
@@ -84,7 +84,7 @@ _SQLITE = Dialect(
     position="INSTR",
     fail="CAST(JSON_EXTRACT('0', '$ ' || {0}) AS DOUBLE)",  # no other error quotes a text
     most_columns=2_000,
-    lacks_unit="TYPEOF({0}) = 'integer' AND {0} || '' <> '0'",  # pandas writes any of four units
+    is_ticks="TYPEOF({0}) = 'integer'",
 )
 _DUCKDB = replace(
     _SQLITE,
@@ -98,7 +98,7 @@ _DUCKDB = replace(
     interval_days=(  # it spells 30 days as a month
         "CASE WHEN TYPEOF({0}) = 'INTERVAL' THEN EPOCH_US(CAST({0} AS INTERVAL)) / 864e8 END"
     ),
-    lacks_unit=None,
+    is_ticks=None,
 )
 _POSTGRESQL = Dialect(
     title="PostgreSQL",

@@ -23,7 +23,7 @@ from pliant._export.expression import (
     UnlessGap,
 )
 from pliant._export.printer import Options, Printer
-from pliant._export.sql_cells import PADDING_NAME, Reader, Step, case
+from pliant._export.sql_cells import PADDING_NAME, Reader, Step, case, step_name
 from pliant._export.sql_dialects import BY_NAME, Dialect, identifier
 
 _PARTS_PER_BRACKET = 50  # of a long sum, as databases limit the depth of an expression
@@ -154,6 +154,6 @@ def write(program: Program, options: Options) -> str:
     *selections, final = _selections([first, *reading, *stages, last], dialect)
     source, parts = f"{identifier(options.table)} AS source", []
     for number, columns in enumerate(selections):
-        parts.append(f"pliant_{number} AS (\n  {_select(columns, source)}\n  {_FENCE}\n)")
-        source = f"pliant_{number}"
+        parts.append(f"{step_name(number)} AS (\n  {_select(columns, source)}\n  {_FENCE}\n)")
+        source = step_name(number)
     return f"WITH {', '.join(parts)}\n{_select(final, source)}\n"
