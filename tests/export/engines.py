@@ -22,6 +22,7 @@ from python_calamine import CalamineWorkbook
 
 from pliant._data.sources import label_of
 from pliant._report.calculator import write_calculator
+from pliant._tables.workbook_writer import write_text
 
 DAY, EPOCH = pd.Timedelta(days=1), pd.Timestamp("1970-01-01", tz="UTC")
 REFUSALS = ValueError, sqlite3.Error, duckdb.Error, psycopg.Error
@@ -71,6 +72,8 @@ def run_sqlite(model, rows):
 
 
 def run_duckdb(model, rows, dialect="duckdb"):
+    """An older DuckDB takes a frame's durations only in nanoseconds."""
+    rows = rows.astype({name: "m8[ns]" for name in rows if rows[name].dtype.kind == "m"})
     with duckdb.connect() as connection:
         connection.register("data", rows).execute("SET TimeZone = 'Asia/Kolkata'")
         return np.array(connection.execute(model.export("sql", dialect=dialect)).fetchall())
@@ -191,7 +194,7 @@ def write_cell_formulas(path, model, rows):
             sheet = book.add_worksheet()
             for place, column in enumerate(model.state.schema.columns):
                 if isinstance(cell := case[column.name], str):
-                    sheet.write_string(1, place, cell)
+                    write_text(sheet, 1, place, cell)
                 elif cell is not None:
                     sheet.write(1, place, cell + 25569 if column.kind == "date" else cell)
             for place, formula in enumerate(formulas):

@@ -125,6 +125,8 @@ class _Graph:
             case Clamp(value, lower, upper):
                 tensor = self._apply("Max", value, lower) if lower else self.tensor(value)
                 return self.add("Min", tensor, self.tensor(upper)) if upper else tensor
+            case Call("cos", value):  # onnxruntime long had only the sine for doubles
+                return self._apply("Sin", Sum((value, Number(np.pi / 2))))
             case Call(function, value):
                 return self._apply(function.title(), value)
             case Compare(left, relation, right):
