@@ -46,7 +46,8 @@ def _errors(scored: Scored, title: str, interval: float) -> Summary:
     note = "The model holds no errors from its fit."
     if scored.at_fit:
         note = f"The errors at fit were held out, {scored.at_fit.rows}."
-    return Summary(title, {}, table, [note])
+    aim = "" if scored.coverage is None else " The coverage at fit is the one aimed at."
+    return Summary(title, {}, table, [note + aim])
 
 
 def _drift_in_words(scored: Scored, has_census: bool) -> str:
@@ -75,6 +76,6 @@ def run_score(model_path: Path, request: Request, interval: float) -> None:
         rest = {"left_out": data.left_out, "summary": asdict(model.summary())}
         print_json(about | _as_json(scored, table.source, interval) | rest)
         return
-    title = f"{model._title()}, on {scored.rows:,} rows of {table.source}"
+    title = f"{model._title()}, on {scored.rows:,} row{'s' * (scored.rows > 1)} of {table.source}"
     drift = _drift_in_words(scored, bool(model.state.census))
     click.echo(f"{_errors(scored, title, interval)}\n\n{drift}")
