@@ -34,6 +34,7 @@ class Dialect:
     interval_days: str | None = None  # of a cell that is an interval, if its text would not tell
     is_ticks: str | None = None  # of a duration that pandas stored as a count, with no unit
     longest_name: int | None = None  # in bytes. Without one, names differ only if their letters do
+    compiles: bool = False  # whether it turns a costly query into machine code
     escapes: bool = False  # whether a setting decides what a backslash means in a plain literal
 
     def number(self, value: float) -> str:
@@ -115,6 +116,7 @@ _POSTGRESQL = Dialect(
     most_columns=1_664,
     greatest="GREATEST",
     longest_name=63,
+    compiles=True,
     escapes=True,
 )
 BY_NAME = {"sqlite": _SQLITE, "duckdb": _DUCKDB, "postgresql": _POSTGRESQL}

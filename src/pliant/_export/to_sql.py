@@ -29,6 +29,9 @@ from pliant._export.sql_dialects import BY_NAME, Dialect, identifier
 _PARTS_PER_BRACKET = 50  # of a long sum, as databases limit the depth of an expression
 # An offset stops a database from pasting a step into the next, once for every use of a column.
 _FENCE = f"LIMIT {2**63 - 1} OFFSET 0"
+# PostgreSQL then expects a tenth of the work, and so spends seconds on compiling the query only
+# for a table large enough to repay them.
+_LAST_FENCE = f"LIMIT (SELECT {2**63 - 1}) OFFSET 0"
 
 
 class _Sql(Printer):
@@ -154,6 +157,7 @@ def write(program: Program, options: Options) -> str:
     *selections, final = _selections([first, *reading, *stages, last], dialect)
     source, parts = f"{identifier(options.table)} AS source", []
     for number, columns in enumerate(selections):
-        parts.append(f"{step_name(number)} AS (\n  {_select(columns, source)}\n  {_FENCE}\n)")
+        fence = _LAST_FENCE if dialect.compiles and number == len(selections) - 1 else _FENCE
+        parts.append(f"{step_name(number)} AS (\n  {_select(columns, source)}\n  {fence}\n)")
         source = step_name(number)
     return f"WITH {', '.join(parts)}\n{_select(final, source)}\n"
