@@ -48,14 +48,14 @@ def assert_same(found, expected):
     np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("target", ["python", "sqlite", "duckdb", "c", "onnx"])
+@pytest.mark.parametrize("target", ["python", "duckdb", "c", "onnx"])
 def test_it_equals_predict(case, target):
     model, rows, expected = case
     expected = engines.needed(expected, model) if target == "c" else expected
     assert_same(getattr(engines, f"run_{target}")(model, rows), expected)
 
 
-def test_python_needs_no_pliant_and_sql_reads_any_table(case):
+def test_python_needs_no_pliant_and_sqlite_reads_any_table(case):
     model, rows, expected = case
     assert "pliant" not in model.export("python")
     with closing(engines.sqlite_with(rows, 'my "rows"')) as connection:
