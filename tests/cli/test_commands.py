@@ -136,7 +136,7 @@ def test_a_large_table_holds_out_one_part(run):
     [
         (["--target", "waer"], "Did you mean 'wear'"),
         (["--target", "wear", "--ignore", "nothing"], "no column 'nothing'"),
-        (["--target", "wear", "--ignore", "wear"], "cannot also"),
+        (["--target", "wear", "--ignore", "wear"], "both --target and --ignore"),
         (["--target", "wear", "--out", "nowhere/m"], "does not exist"),
         (["--target", "wear", "--out", "./t.csv"], "overwrite"),
         (["--target", "wear", "--out", "a", "--report", "a"], "overwrite"),

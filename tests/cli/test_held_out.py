@@ -32,7 +32,7 @@ def test_a_numbered_time_is_named_and_is_no_identifier(run):
     write(X.drop(columns="day").assign(index=np.arange(len(y))), y)
     fit = "fit", "t.csv", "--target", "y", "--model", "mars", "--time"
     assert "for a later index" in run(*fit, "INDEX").stdout
-    run(*fit, "y", fails="cannot also be the target")
+    run(*fit, "y", fails="both --target and --time")
 
 
 def test_compare_ranks_by_the_cautious_error(run):

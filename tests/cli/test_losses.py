@@ -10,6 +10,8 @@ import pytest
 from scipy.special import expit
 
 from pliant import MARSRegressor, load
+from pliant._cli import request
+from pliant._families.losses import LOSSES
 
 
 @pytest.fixture
@@ -52,6 +54,10 @@ def test_options_give_the_model_that_python_does(run, policies):
     assert figures["deviance"] < 0.85 * figures["baseline"]["deviance"]
     assert figures["left_out"] == {"w": "the weight"}
     assert "Calibration" in Path("p.html").read_text(encoding="utf-8")
+
+
+def test_every_loss_is_offered():
+    assert tuple(LOSSES) == request.LOSSES
 
 
 def test_compare_ranks_by_the_loss_and_says_what_it_left_out(run, policies):

@@ -95,7 +95,7 @@ def test_without_shrinkage_classes_equal_statsmodels(cuts):
     X, y = friedman(900, noise=5)
     labels = np.digitize(y - 6, cuts)
     model = MARSClassifier(shrinkage=False).fit(X, labels)
-    theirs = sm.MNLogit(labels, model.transform(X)).fit(disp=False, tol=1e-12)
+    theirs = sm.MNLogit(labels, model.transform(X)).fit(disp=False, maxiter=200)
     np.testing.assert_allclose(np.atleast_2d(model.term_coef_), theirs.params.T, rtol=1e-4)
 
 

@@ -59,7 +59,7 @@ def remember_reading(model: Any, data: Training) -> Any:
 
 
 def _has_few_whole_values(target: pl.Series) -> bool:
-    values = target.unique()
+    values = target.alias("").unique()
     is_few = 2 < len(values) <= min(_FEW_VALUES, len(target) / 2)
     return is_few and target.dtype.is_numeric() and bool((values % 1 == 0).all())
 

@@ -14,6 +14,7 @@ MODELS = {
     "local": "FuzzyLocalRegressor",
     "mesh": "MeshKernelRegressor",
 }
+# By name alone, so that help need not load them.
 LOSSES = ("squared_error", "huber", "poisson", "gamma", "tweedie", "quantile")
 _WRITTEN = (".csv", ".tsv", ".xlsx", ".parquet", ".pq")
 _ONLY_READ = (".xls", ".xlsm", ".xlsb", ".ods", ".feather", ".arrow", ".jsonl", ".ndjson")

@@ -19,7 +19,7 @@ from pliant._mars.grid import Block
 from pliant._mars.growth import Growth
 from pliant._mars.layout import Layout
 from pliant._mars.least_squares import Design, independent_terms
-from pliant._mars.lines import all_lines, design_of
+from pliant._mars.lines import design_of, some_lines
 from pliant._mars.priors import ALONE
 from pliant._mars.selection import Selection
 from pliant._mars.shrunk import Shrunk
@@ -49,12 +49,12 @@ def _residual_block(block: Block, family: Family, design: Design, coef: Array) -
     return block._replace(y=np.ascontiguousarray(target), weight=weight * block.weight)
 
 
-def _with_terms(fit: Shrunk, added: Design, layout: Layout, *, stay: bool) -> Shrunk:
+def _with_terms(fit: Shrunk, added: Design, *, stay: bool) -> Shrunk:
     """With terms that no search found. Lines and indicators share a variance."""
     terms, nodes = added.terms, added.nodes[1:]
     columns = terms.input[nodes]
     is_line = (terms.parent[nodes] == 0) & ~terms.has_kind(HINGES)[nodes]
-    has_many = terms.has_kind(SUBSETS)[nodes] & (np.diff(layout.grid.start)[columns] > _FEW_LEVELS)
+    has_many = terms.has_kind(SUBSETS)[nodes] & (np.bincount(columns)[columns] > _FEW_LEVELS)
     pool = np.where(is_line, np.where(has_many, ALONE + 2 + columns, ALONE + 1), ALONE)
     cost = np.where(is_line, _LINE_MARGIN + 2 * np.log(1 + is_line.sum()), 1.0)
     least = np.full(len(nodes), stay * _KEPT_VARIANCE)
@@ -63,12 +63,11 @@ def _with_terms(fit: Shrunk, added: Design, layout: Layout, *, stay: bool) -> Sh
 
 def _first_fit(constant: Shrunk, layout: Layout, growth: Growth) -> Shrunk:
     """The user's knots, and a line for each input that has none."""
-    fit = _with_terms(constant, knot_terms(layout, growth), layout, stay=True)
+    fit = _with_terms(constant, knot_terms(layout, growth), stay=True)
     bent = {index for index, _ in growth.knots}
-    lines = [line for line in all_lines(layout, centred=False) if line.column not in bent]
-    if len(lines) <= _MAX_LINES:
-        fit = _with_terms(fit, design_of(lines), layout, stay=False)
-    return fit.settled()
+    lines = some_lines(layout, fit.objective.blocks, _MAX_LINES)
+    unbent = design_of([line for line in lines if line.column not in bent])
+    return _with_terms(fit, unbent, stay=False).settled()
 
 
 def _costs(basis: Basis, new: Array, fit: Shrunk, growth: Growth) -> Array:
@@ -162,7 +161,7 @@ def choose_and_shrink(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Cho
     growth, fit = recipe.growth.on(layout.plan.features), Shrunk.constant(blocks, recipe.family)
     if recipe.given:
         given = in_block_units(Design(recipe.given.terms, recipe.given.kept), layout)
-        fit = _with_terms(fit, given, layout, stay=True).settled()
+        fit = _with_terms(fit, given, stay=True).settled()
         basis = _as_basis(fit)
     else:
         fit, basis = _searched(fit, layout, growth)

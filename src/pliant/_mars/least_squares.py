@@ -118,10 +118,10 @@ def improve(blocks: Rows, design: Design, coef: Array) -> Improved:
 
 
 def solve_gram(gram: Array, moments: Array) -> Array:
-    """The coefficients, given Bᵀ W B and Bᵀ W y."""
-    length = np.sqrt(gram.diagonal())[:, None]
+    """The coefficients, given Bᵀ W B and Bᵀ W y, or a stack of each."""
+    length = np.sqrt(gram.diagonal(0, -2, -1))[..., None]
     length[length == 0] = 1.0
-    scaled = gram / length / length.T + _JITTER * np.eye(len(gram))
+    scaled = gram / length / length.mT + _JITTER * np.eye(gram.shape[-1])
     return np.linalg.solve(scaled, moments / length) / length
 
 

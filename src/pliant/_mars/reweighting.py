@@ -60,8 +60,7 @@ class Quadratic(NamedTuple):
     grams: Array  # (scores, terms, terms)
 
     def solve(self, descent: Array) -> Array:
-        pairs = zip(self.grams, descent.T, strict=True)
-        return np.hstack([solve_gram(gram, column[:, None]) for gram, column in pairs])
+        return solve_gram(self.grams, descent.T[:, :, None])[:, :, 0].T
 
     def as_regressions(self, null_deviance: float) -> list[Standardised]:
         """For each score, the least-squares problem that has this shape."""
