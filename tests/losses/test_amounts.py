@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+from generated import mixed
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.metrics import d2_tweedie_score, mean_tweedie_deviance
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -110,3 +113,13 @@ def test_settings_that_do_not_suit_are_refused(make, settings, message):
     X, claims, _, _ = policies(200)
     with pytest.raises(ValueError, match=message):
         make(**settings).fit(X, claims)
+
+
+@pytest.mark.parametrize("loss", ["poisson", "tweedie", "quantile"])
+@given(seed=st.integers(0, 9999), rows=st.sampled_from([12, 40, 150]))
+def test_small_tables_with_rare_levels_give_finite_predictions(loss, seed, rows):
+    X, y = mixed(rows, seed)
+    X["batch"] = np.random.default_rng(seed).integers(0, rows // 4, rows).astype(str)
+    model = MARSRegressor(loss=loss, max_terms=8).fit(X, (y - y.median()).clip(0).round() * 1e3)
+    assert np.isfinite(model.predict(X)).all()
+    assert len(model.term_coef_) <= 8

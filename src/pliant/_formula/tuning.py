@@ -89,6 +89,7 @@ class Tuner:
     ) -> tuple[Search, dict[Setting, Trial]]:
         degrees, max_kept = tuple(grown[0]), self.learner.recipe.max_kept
         largest = max(nested.size for models in grown for nested in models.values())
+        largest = min(largest, self.learner.recipe.growth.terms_for(self.samples.count))
         choices: dict[str, Sequence[Any]] = {
             "alpha": _ALPHAS,
             "degree": degrees,

@@ -19,6 +19,7 @@ ALONE = 0  # the pool of terms that share no variance
 _LEAST_VARIANCE, _MOST_VARIANCE = 1e-12, 1e6  # of an effect; they only keep the algebra finite
 _FIRST_VARIANCE = 0.3  # an effect of about a half: a factor of 1.7, under a log or logit link
 _VANISHED = 0.05  # a term whose rows set less of its coefficient than this changes no prediction
+_ROUNDING = 1e-12
 _TINY = 1e-300
 
 
@@ -48,7 +49,9 @@ class Evidence(NamedTuple):
     @property
     def spreads(self) -> Array:
         """Of the terms but the constant."""
-        return np.sqrt(np.maximum(self.centred()[0].diagonal(), 0.0) / self.gram[0, 0])
+        squares = self.centred()[0].diagonal()
+        varies = squares > _ROUNDING * self.gram.diagonal()[1:]
+        return np.sqrt(np.where(varies, squares, 0.0) / self.gram[0, 0])
 
 
 @dataclass(frozen=True)
@@ -104,13 +107,16 @@ class Priors:
 
         # Over several scores, a search gains less by luck beside what they gain together.
         cost = 1 + (self.cost - 1) / np.sqrt(evidence.scores)
-        own = np.minimum(self.own * squares / (cost * determined + _TINY), _MOST_VARIANCE)
+        own = np.minimum(self.own * squares / (cost * (determined + _ROUNDING)), _MOST_VARIANCE)
         precisions = 1 / (self.variances * self.unit**2)
-        seen, expected = (np.bincount(self.pool, v * precisions) for v in (squares, determined))
+        seen = np.bincount(self.pool, squares * precisions)
+        expected = np.bincount(self.pool, (determined + _ROUNDING) * precisions) + _TINY
         # A pool, too, must show more than luck would: one standard error of a mean of squares.
         # That matters only while the rows determine little of it.
         sizes = np.maximum(np.bincount(self.pool), 1)
         doubt = (1 - np.bincount(self.pool, determined) / sizes) ** 4
         by_luck = 1 + doubt * np.sqrt(2 / sizes / evidence.scores)
-        pooled = self.pooled * (seen / (by_luck * expected + _TINY))[self.pool]
-        return replace(self, own=own, pooled=pooled, determined=determined)
+        pooled = self.pooled * (seen / (by_luck * expected))[self.pool]
+        return replace(
+            self, own=own, pooled=np.minimum(pooled, _MOST_VARIANCE), determined=determined
+        )
