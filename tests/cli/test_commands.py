@@ -111,7 +111,9 @@ def test_copies_and_groups_do_not_flatter_the_error(run, table):
 
 
 def test_compare(run, table):
-    models = json.loads(run("compare", "t.csv", "--target", "wear", "--json").stdout)["models"]
+    result = run("compare", "t.csv", "--target", "wear", "--json", "--report", "page.html")
+    assert "straight-line model" in Path("page.html").read_text(encoding="utf-8")
+    models = json.loads(result.stdout)["models"]
     assert {model["model"] for model in models} == {
         "auto",
         "mars",

@@ -69,7 +69,6 @@ def test_in_a_real_browser(page, tmp_path, width):
 @pytest.mark.parametrize(
     ("command", "target", "words"),
     [
-        (["compare"], "wear", "straight-line model"),
         (["fit"], "wear", "best single formula"),
         (["fit", "--model", "mesh"], "wear", "complexity"),
         (["fit", "--model", "local"], "noise", "next to none"),
