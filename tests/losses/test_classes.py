@@ -73,3 +73,14 @@ def test_classes_that_separate_keep_their_terms(rows, inputs, classes):
         for model in (MARSClassifier(), LogisticRegression())
     )
     assert own < theirs
+
+
+def test_a_large_table_keeps_a_tiny_group_in_any_row_order():
+    random = np.random.default_rng(0)
+    X = random.random((150_000, 4))
+    X[:, 3] = np.arange(len(X)) < 60
+    y = random.random(len(X)) < expit(4 * np.abs(X[:, 0] - 0.4) + X[:, 1] - 2.5 + 4 * X[:, 3])
+    order = np.argsort(X[:, 0])
+    first, second = MARSClassifier().fit(X, y), MARSClassifier().fit(1e3 * X[order], y[order])
+    assert first.predict_proba(X[:60])[:, 1].min() > 0.6
+    np.testing.assert_allclose(first.predict_proba(X), second.predict_proba(1e3 * X), atol=1e-6)

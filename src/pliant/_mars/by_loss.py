@@ -13,6 +13,7 @@ from pliant._families.family import Family
 from pliant._mars.basis import Basis, basis_of_sums
 from pliant._mars.choosing import Choice, Recipe
 from pliant._mars.criteria import first_minimum
+from pliant._mars.enough import enough_rows
 from pliant._mars.forward import Start, grow
 from pliant._mars.given import in_block_units, knot_terms
 from pliant._mars.grid import Block
@@ -130,12 +131,14 @@ def _without_copies(fit: Shrunk) -> Shrunk:
 
 
 def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
-    fit = _first_fit(constant, layout, growth)
+    """Of a large table, only the last round sees all the rows."""
+    blocks = constant.objective.blocks
+    fit = _first_fit(constant.on(enough_rows(blocks, constant.evidence)), layout, growth)
     for turn in range(_ROUNDS):
         degree = growth.max_degree if turn else 1
-        before = fit
+        before = fit = fit.on(blocks) if turn == _ROUNDS - 1 else fit
         fit, last = _grown(fit, layout, replace(growth, seed=growth.seed + turn, max_degree=degree))
-        if fit is before and degree == growth.max_degree:
+        if fit is before and degree == growth.max_degree and fit.objective.blocks is blocks:
             break
     fit = _without_copies(fit)
     return fit, replace(_as_basis(fit), penalty=last.penalty, stop_reason=last.stop_reason)

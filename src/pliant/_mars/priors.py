@@ -41,10 +41,14 @@ class Evidence(NamedTuple):
         gram = self.gram[1:, 1:] - np.outer(mean, self.gram[0, 1:])
         return gram, self.moments[1:] - np.outer(mean, self.moments[0])
 
+    def information(self, rows: int) -> float:
+        """What all the rows are worth, in events."""
+        return min(self.gram[0, 0] * self.scores / self.noise, rows)
+
     def events(self, rows: int) -> Array:
         """Of the terms but the constant: what the information under each is worth, in events."""
         shares = self.gram[0, 1:] ** 2 / (self.gram.diagonal()[1:] * self.gram[0, 0] + _TINY)
-        return shares * min(self.gram[0, 0] * self.scores / self.noise, rows)
+        return shares * self.information(rows)
 
     @property
     def spreads(self) -> Array:

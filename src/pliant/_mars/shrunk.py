@@ -63,6 +63,12 @@ class Shrunk:
     def design(self) -> Design:
         return self.objective.design
 
+    def on(self, blocks: Rows) -> "Shrunk":
+        """Fitted to other rows."""
+        if blocks is self.objective.blocks:
+            return self
+        return replace(self, objective=replace(self.objective, blocks=blocks)).fitted()
+
     def with_terms(self, design: Design, cost: Array, pool: Array, least: Array) -> "Shrunk":
         """`design` starts with its own terms. The rest is for the others, as in `Priors`."""
         coef = np.vstack([self.coef, np.zeros((len(cost), self.coef.shape[1]))])
