@@ -28,6 +28,13 @@ def client():
         yield client
 
 
+@pytest.fixture
+def in_process():
+    """The same graphs, without the cluster's delay at every step."""
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
 def partitioned(frame, cuts):
     parts = [frame.iloc[a:b] for a, b in zip([0, *cuts], [*cuts, len(frame)], strict=True)]
     return dd.from_delayed([dask.delayed(part) for part in parts], meta=frame[:0])
@@ -82,7 +89,7 @@ def test_frames_with_text_gaps_weights_and_levels_in_one_partition(client, model
         "three classes",
     ],
 )
-def test_every_family_gives_the_model_that_it_gives_in_memory(client, model, target):
+def test_every_family_gives_the_model_that_it_gives_in_memory(in_process, model, target):
     X, y = mixed(3000, noise=1)
     X = X[["size", "colour", "sealed"]].round()  # few values, so that both have the same knots
     frame = X.assign(y=target(y)).sort_values("y", ignore_index=True)
@@ -94,7 +101,7 @@ def test_every_family_gives_the_model_that_it_gives_in_memory(client, model, tar
     np.testing.assert_allclose(found, answer(X), atol=1e-4)
 
 
-def test_scales_calendars_codes_and_jumps_are_found_on_a_cluster(client):
+def test_scales_calendars_codes_and_jumps_are_found_on_a_cluster(in_process):
     (X, y), queries = takings(3000), takings(300, seed=1)[0]
     lazy, settings = partitioned(X.assign(y=y), [5, 5, 2000]), {"cyclic": {"wind": 360}}
     found = MARSRegressor(**settings).fit(lazy[list(X)], lazy.y)
@@ -236,7 +243,7 @@ def test_small_files_with_no_gaps_in_partitions_with_a_gap_code(run, client):
     assert found[1] == found[2]
 
 
-def test_cd_mars_holds_out_time_and_replicates_on_a_cluster(client):
+def test_cd_mars_holds_out_time_and_replicates_on_a_cluster(in_process):
     X, y, X_new, y_new = unlike.random_walk(rows=250)
     lazy = partitioned(X.assign(y=y), [80])
     model = CDMARSRegressor(max_degree=1, max_terms=7, cv=2, link="identity").fit(

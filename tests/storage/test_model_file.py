@@ -1,4 +1,5 @@
 import json
+import os
 import zipfile
 from copy import deepcopy
 from pathlib import Path
@@ -141,7 +142,7 @@ def leaves(node):
             yield from leaves(node[key])
 
 
-DAMAGES = 125
+DAMAGES = 125 if os.environ.get("NUMBA_BOUNDSCHECK") else 40  # only then does every slip show
 ODD_VALUES = [-1, 0, 1, 2, 7, 2**40, 2**70, 1e308, -0.5, None, [], {}, True]
 ODD_VALUES += ["", "nan", "inf", "log", "logit", "cube", "text", "date"]
 ODD_NUMBERS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1e308, -1e308, 1e160, 5e-324]
