@@ -9,9 +9,17 @@ from pliant import (
     FuzzyLocalRegressor,
     MARSRegressor,
     MeshKernelRegressor,
+    SmoothRegressor,
 )
 
-REGRESSORS = MARSRegressor, CDMARSRegressor, FuzzyLocalRegressor, MeshKernelRegressor, AutoRegressor
+REGRESSORS = (
+    MARSRegressor,
+    CDMARSRegressor,
+    FuzzyLocalRegressor,
+    MeshKernelRegressor,
+    AutoRegressor,
+    SmoothRegressor,
+)
 
 
 def friedman(rows, inputs=5, seed=0, noise=1.0):

@@ -64,7 +64,14 @@ def test_a_thinned_scatter_keeps_the_largest_error(ax):
     list(
         zip(
             REGRESSORS,
-            ["Terms", "Step of the descent", "Neighbours", "Complexity", "Out-of-fold RMSE"],
+            [
+                "Terms",
+                "Step of the descent",
+                "Neighbours",
+                "Complexity",
+                "Out-of-fold RMSE",
+                "Step of the search",
+            ],
             strict=True,
         )
     ),

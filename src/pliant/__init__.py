@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pliant._estimators.fuzzy import FuzzyLocalRegressor
     from pliant._estimators.mars import MARSRegressor
     from pliant._estimators.mesh import MeshKernelRegressor
+    from pliant._estimators.smooth import SmoothRegressor
     from pliant._storage.model_file import load, save
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "MARSClassifier",
     "MARSRegressor",
     "MeshKernelRegressor",
+    "SmoothRegressor",
     "load",
     "save",
 ]

@@ -24,7 +24,7 @@ def frame_of(result):
     return pd.read_csv(io.StringIO(result.stdout))
 
 
-@pytest.mark.parametrize("name", ["auto", "mars", "cd-mars", "local", "mesh"])
+@pytest.mark.parametrize("name", ["auto", "mars", "cd-mars", "local", "mesh", "smooth"])
 def test_fit_show_and_predict_with_intervals(run, table, name):
     fitted = json.loads(
         run("fit", "t.csv", "--target", "wear", "--model", name, "--out", "m", "--json").stdout

@@ -22,6 +22,7 @@ from pliant import (
     load,
     save,
 )
+from pliant._estimators import MODULES
 from pliant._export.formats import FORMATS
 from pliant._storage import archive
 
@@ -148,7 +149,7 @@ ODD_VALUES += ["", "nan", "inf", "log", "logit", "cube", "text", "date"]
 ODD_NUMBERS = [np.nan, np.inf, -np.inf, 0.0, -1.0, 1e308, -1e308, 1e160, 5e-324]
 ODD_WORDS = [np.float64(n).tobytes() for n in ODD_NUMBERS]
 ODD_WORDS += [np.int64(n).tobytes() for n in (-1, 1, 3, 5, 6, 99, 2**40)]
-SPECIMENS = [kind.__name__ for kind in (*REGRESSORS, MARSClassifier)]
+SPECIMENS = [name for name in MODULES if name != "SmoothRegressor"]  # it came later
 SPECIMENS += ["log_link", "smoothing", "linear_extrapolation", "blend_with_steps"]
 
 

@@ -13,6 +13,7 @@ MODELS = {
     "cd-mars": "CDMARSRegressor",
     "local": "FuzzyLocalRegressor",
     "mesh": "MeshKernelRegressor",
+    "smooth": "SmoothRegressor",
 }
 # By name alone, so that help need not load them.
 LOSSES = ("squared_error", "huber", "poisson", "gamma", "tweedie", "quantile")

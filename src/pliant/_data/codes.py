@@ -1,7 +1,12 @@
 """Far codes, such as -9999, as levels of their own."""
 
+from pliant._data.domain import profile_of
 from pliant._data.features import Feature, Features
-from pliant._data.traits import Traits
+from pliant._data.thinning import evenly
+from pliant._data.traits import Traits, traits_of
+from pliant._runtime.records import Array
+
+_CODE_ROWS = 40_000  # a code too rare to show among so many is a slip
 
 
 def with_codes(
@@ -20,3 +25,10 @@ def with_codes(
             told_apart = codes if column.gaps else codes[1:]
             features = features.adding(*(Feature(index, "equal", code) for code in told_apart))
     return features
+
+
+def with_codes_of(features: Features, x: Array, level_counts: Array) -> Features:
+    """As `with_codes`, for rows in a fixed order."""
+    pairs = zip(x[:, evenly(x.shape[1], _CODE_ROWS)], level_counts, strict=True)
+    traits = [None if levels else traits_of(profile_of(column)) for column, levels in pairs]
+    return with_codes(features, traits)

@@ -13,7 +13,7 @@ _LEAST_VALUES = 5  # that are not codes. With fewer, the column is a list of set
 MOST_LEVELS = 32  # of a numeric input: enough for the hours of a day or the days of a month
 _GLANCE_ROWS = 1_000  # enough to rule out a continuous input without sorting all of it
 _LEAST_GAP = 1e-11  # of their size: levels that are nearer differ only by rounding
-_TAIL = 0.025  # far enough out to show a tail, and not yet set by single rows
+TAIL = 0.025  # far enough out to show a tail, and not yet set by single rows
 
 
 class Traits(NamedTuple):
@@ -58,7 +58,7 @@ def _without_codes(ordered: Array) -> slice:
 def traits_of(profile: Profile) -> Traits:
     ordered = profile.ordered if len(profile.ordered) else np.zeros(1)
     count, least, greatest = len(ordered), ordered[0], ordered[-1]
-    tail, median = int(count * _TAIL), ordered[count // 2]
+    tail, median = int(count * TAIL), ordered[count // 2]
     lower_tail, upper_tail = median - ordered[tail], ordered[count - 1 - tail] - median
     skew = upper_tail / lower_tail if lower_tail else np.inf if upper_tail else 1.0
 

@@ -10,6 +10,7 @@ MODULES = {
     "MARSClassifier": "classifier",
     "MARSRegressor": "mars",
     "MeshKernelRegressor": "mesh",
+    "SmoothRegressor": "smooth",
 }
 
 

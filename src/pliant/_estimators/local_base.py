@@ -1,7 +1,7 @@
 """What the two local estimators share."""
 
 from abc import abstractmethod
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -16,10 +16,14 @@ from pliant._estimators.reading_settings import periods_of
 from pliant._explain.summary import Summary, show
 from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner
-from pliant._methods.local import LocalFit, LocalMethod
+from pliant._local.fuzzy_fitting import FuzzyFit
+from pliant._local.mesh_fitting import MeshFit
+from pliant._methods.local import LocalMethod
 from pliant._methods.method import Pending
 from pliant._runtime import blas, threads
 from pliant._runtime.records import Array
+
+LocalFit = TypeVar("LocalFit", bound=FuzzyFit | MeshFit)
 
 
 def range_in_words(response: Response) -> str:

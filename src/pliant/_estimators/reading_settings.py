@@ -1,19 +1,21 @@
 """The settings that say how a table is read: `link`, `log_inputs` and `cyclic`."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, get_args
 
-from pliant._data.cycles import cycle_features
-from pliant._data.features import Feature
+from pliant._data.cycles import cycle_features, waves_only
+from pliant._data.features import Feature, Features
 from pliant._data.rows import Rows
 from pliant._data.sample import Target
 from pliant._data.schema import Schema
+from pliant._dependence.finding import Leads
 from pliant._estimators import settings
 from pliant._estimators.holdout_settings import leads_of
 from pliant._formula.learner import FormulaLearner, LinkChoice
 from pliant._mars.choosing import Recipe
+from pliant._mars.growth import Growth
 from pliant._mars.plan import Plan
 
 _PERIODS = 1e-100, 1e100  # any input divided by one stays finite
@@ -95,3 +97,23 @@ def formula_learner(
         leads_of(owner, schema, (*periods, *hidden)),
     )
     return FormulaLearner(replace(recipe, plan=plan), schema.level_counts, link, may_log, leads)
+
+
+@dataclass(frozen=True)
+class NearbyReading:
+    """The same settings, for a model that measures distances."""
+
+    features: Features
+    may_log: tuple[int, ...]
+    link: LinkChoice
+    leads: Leads
+
+
+def nearby_reading(
+    owner: Any, schema: Schema, target: Target, samples: Rows, *, calendars: bool
+) -> NearbyReading:
+    growth = Growth(max_degree=1, max_terms=None, classic=not calendars)
+    plain = formula_learner(owner, Recipe(growth), schema, target, samples)
+    assert plain.recipe.plan
+    features = waves_only(plain.recipe.plan.features)
+    return NearbyReading(features, plain.may_log, plain.link, plain.leads)

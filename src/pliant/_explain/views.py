@@ -62,7 +62,19 @@ class PartErrors:
     measure: str
 
 
-SelectionPath = PruningPath | DescentPath | NeighbourTrials | ComplexityTrials | PartErrors
+@dataclass(frozen=True)
+class LikelihoodPath:
+    """The steps of a Gaussian process's search, on each scale of the target that it tried."""
+
+    links: Array
+    steps: Array
+    costs: Array
+    chosen_link: str
+
+
+SelectionPath = (
+    PruningPath | DescentPath | NeighbourTrials | ComplexityTrials | PartErrors | LikelihoodPath
+)
 
 
 @dataclass(frozen=True)

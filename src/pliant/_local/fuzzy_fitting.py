@@ -31,8 +31,12 @@ class FuzzySettings:
     cycles: Features | None = None
 
     @property
+    def learns_distance(self) -> bool:
+        return self.scaling == "learned"
+
+    @property
     def has_choice(self) -> bool:
-        return self.scaling == "learned" or self.grids().has_choice
+        return self.learns_distance or self.grids().has_choice
 
     def grids(self) -> Grids:
         grids = Grids()

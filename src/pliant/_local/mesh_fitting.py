@@ -32,8 +32,12 @@ class MeshSettings:
     cycles: Features | None = None
 
     @property
+    def learns_distance(self) -> bool:
+        return self.scaling == "learned"
+
+    @property
     def has_choice(self) -> bool:
-        return self.scaling == "learned" or self.complexity is None
+        return self.learns_distance or self.complexity is None
 
 
 @dataclass(frozen=True)

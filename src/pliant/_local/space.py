@@ -7,13 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from pliant._data.codes import with_codes
-from pliant._data.domain import profile_of
+from pliant._data.codes import with_codes_of
 from pliant._data.features import Features
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, spreads_of
-from pliant._data.thinning import evenly
-from pliant._data.traits import traits_of
 from pliant._families.response import Response
 from pliant._holdout.units import tuning_folds
 from pliant._local.cloud import Cloud
@@ -23,7 +20,6 @@ from pliant._local.scaling import ROUNDS, learn_scaling
 from pliant._runtime.records import Array, Caching, require
 
 Scaling = Literal["learned", "standard", "minmax", "none"]
-_CODE_ROWS = 40_000  # a code too rare to show among so many is a slip
 ROUNDING_ERROR = 1e-9  # of the target's spread: an RMSE below it cannot be improved on
 
 
@@ -114,13 +110,6 @@ def numeric_inputs(embedding: Embedding, level_counts: Array) -> tuple[int, ...]
     return tuple(j for j in np.unique(embedding.origins).tolist() if not level_counts[j])
 
 
-def _with_codes(features: Features, sample: Sample, level_counts: Array) -> Features:
-    pairs = zip(sample.x, level_counts, strict=True)
-    return with_codes(
-        features, [None if levels else traits_of(profile_of(x)) for x, levels in pairs]
-    )
-
-
 def make_spaces(
     sample: Sample,
     level_counts: Array,
@@ -135,7 +124,7 @@ def make_spaces(
     weighted, features = sample.weighted(), cycles or Features(len(level_counts))
     merged = merge_copies(weighted)[0] if tuned or scaling == "learned" else weighted
     if scaling == "learned":
-        features = _with_codes(features, merged.take(evenly(len(merged), _CODE_ROWS)), level_counts)
+        features = with_codes_of(features, merged.x, level_counts)
         embedding = learn_embedding(merged, level_counts, features, linear=linear)
     else:
         axes = fixed_embedding(

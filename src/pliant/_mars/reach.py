@@ -23,7 +23,7 @@ _WILD = 0.25  # of the target's range: a formula that leaves it by more has wild
 
 
 @cache
-def _scatter(inputs: int) -> Array:
+def scatter(inputs: int) -> Array:
     """A Latin hypercube (inputs, rows), the same for every fit."""
     ranks = np.tile(np.arange(_CORNER_ROWS), (inputs, 1))
     return (np.random.default_rng(0).permuted(ranks, axis=1) + 0.5) / _CORNER_ROWS
@@ -33,12 +33,12 @@ def _made_up_rows(layout: Layout, used: Array) -> Array:
     """Each feature is spread about as in training, but independently of the others."""
     grid = layout.grid
     first, stop = grid.start[used, None] + 1, grid.start[used + 1, None]
-    slots = first + (_scatter(len(used)) * (stop - first)).astype(np.int64)
+    slots = first + (scatter(len(used)) * (stop - first)).astype(np.int64)
     numbers = grid.knots[slots] / layout.input_unit[used, None]
     return np.where(grid.is_text[used, None], slots - first + 1.0, numbers)
 
 
-def _walks_inwards(rows: Array, places: Array, ends: Array) -> Array:
+def walks_inwards(rows: Array, places: Array, ends: Array) -> Array:
     """Rows (features, walked features, 2 ends, depths, probes), with one moved in from an end."""
     paths = ends[:, :, None] + (ends[:, ::-1] - ends)[:, :, None] * _DEPTHS
     walks = np.empty((len(rows), *paths.shape, _PROBE_ROWS))
@@ -54,6 +54,21 @@ def _thin_tails(layout: Layout, numeric: Array, ends: Array) -> Array:
     return np.abs(ends - bulk) / np.where(widths > 0, widths, 1.0)
 
 
+def trends_of(along: Array, thin_tails: Array) -> tuple[Array, Array]:
+    """How far each trend reaches (features, ends), in ranges; and what it adds to each score.
+
+    `along` has the scores on `walks_inwards`.
+    """
+    # Mean slopes (scores, features, ends, depths, probes), outwards and per range.
+    slopes = (along[..., :1, :] - along[..., 1:, :]) / _DEPTHS[1:, None]
+    at_end = slopes[..., :1, :]
+    departures = np.abs(slopes - at_end).sum(axis=(0, 4))
+    holds = departures <= _SAME_TREND * np.abs(at_end).sum(axis=(0, 4))
+    depth = _DEPTHS[holds.cumprod(axis=2).sum(axis=2)]
+    reach = np.maximum(depth - thin_tails, np.minimum(depth, MARGIN))
+    return reach, at_end[..., 0, :].mean(axis=3) * reach
+
+
 def with_reach(model: MarsModel, layout: Layout, unexplained: float) -> MarsModel:
     """With bounds that suit its own trends. It leaves the share `unexplained` of the variance."""
     grid, used = layout.grid, model.read
@@ -62,19 +77,11 @@ def with_reach(model: MarsModel, layout: Layout, unexplained: float) -> MarsMode
         return model
     numeric = used[places]
     ends, rows = layout.ends[numeric], _made_up_rows(layout, used)
-    walks = _walks_inwards(rows, places, ends)
+    walks = walks_inwards(rows, places, ends)
     scores = model.scores_at(np.concatenate([rows, walks.reshape(len(used), -1)], axis=1))
     along = scores[:, _CORNER_ROWS:].reshape(len(scores), *walks.shape[1:])
-
-    # Mean slopes (scores, features, ends, depths, probes), outwards and per range.
-    slopes = (along[..., :1, :] - along[..., 1:, :]) / _DEPTHS[1:, None]
-    at_end = slopes[..., :1, :]
-    departures = np.abs(slopes - at_end).sum(axis=(0, 4))
-    holds = departures <= _SAME_TREND * np.abs(at_end).sum(axis=(0, 4))
-    depth = _DEPTHS[holds.cumprod(axis=2).sum(axis=2)]
-    reach = np.maximum(depth - _thin_tails(layout, numeric, ends), np.minimum(depth, MARGIN))
+    reach, changes = trends_of(along, _thin_tails(layout, numeric, ends))
     trust = float(np.clip(max(1 - unexplained / _NOISY, 2 - len(model.kept) / _SHORT), 0, 1))
-    changes = at_end[..., 0, :].mean(axis=3) * reach
     return replace(
         model,
         domain=_input_bounds(model.domain, numeric, ends, reach),

@@ -1,4 +1,4 @@
-"""The fuzzy and the mesh model."""
+"""The models that predict from nearby rows: the fuzzy one, the mesh and the Gaussian process."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
@@ -18,15 +18,16 @@ from pliant._mars.plan import Plan
 from pliant._methods.leaning import LeaningMethod
 from pliant._methods.method import Fitted
 from pliant._runtime.models import Model
+from pliant._smooth.learner import SmoothFit
 
-LocalFit = TypeVar("LocalFit", bound=FuzzyFit | MeshFit)
+NearbyFit = TypeVar("NearbyFit", bound=FuzzyFit | MeshFit | SmoothFit)
 # The pilot only has to leave residuals in which a time or a group would show.
 _PILOT = Growth(max_degree=2, max_terms=31, tol=1e-3, refine=False, classic=False)
 
 
 @dataclass(frozen=True)
-class LocalMethod(LeaningMethod[LocalFit]):
-    learner: Any  # a `FuzzyLearner` or a `MeshLearner`
+class LocalMethod(LeaningMethod[NearbyFit]):
+    learner: Any  # a `FuzzyLearner`, `MeshLearner` or `SmoothLearner`
 
     @classmethod
     def of(cls, learner: Any, leads: Leads) -> Self:
@@ -39,7 +40,7 @@ class LocalMethod(LeaningMethod[LocalFit]):
     @property
     def _has_fallbacks(self) -> bool:
         """A distance that the user fixed is used for every row."""
-        return self.learner.settings.scaling == "learned" and bool(self.plain.leads)
+        return self.learner.settings.learns_distance and bool(self.plain.leads)
 
     @property
     def _features(self) -> Features:
@@ -51,7 +52,7 @@ class LocalMethod(LeaningMethod[LocalFit]):
     def _study(self, sample: Sample) -> Study:
         return super()._study(replace(sample, units=None))
 
-    def fit(self, sample: Sample) -> Fitted[LocalFit]:
+    def fit(self, sample: Sample) -> Fitted[NearbyFit]:
         if sample.units is None and self.learner.settings.has_choice:
             sample = with_twins(sample, self.learner.level_counts, copies=False)
         fit = self.learner.fit(sample)
@@ -60,10 +61,10 @@ class LocalMethod(LeaningMethod[LocalFit]):
         study = self._study(merge_copies(sample.weighted())[0])
         return Fitted(fit, fallbacks=self._fallbacks(sample, study), ways=study.ways)
 
-    def _main(self, sample: Sample, study: Study) -> Fitted[LocalFit]:
+    def _main(self, sample: Sample, study: Study) -> Fitted[NearbyFit]:
         return Fitted(self.learner.fit(sample))
 
-    def _far(self, rows: Sample, study: Study, way: Way) -> LocalFit:
+    def _far(self, rows: Sample, study: Study, way: Way) -> NearbyFit:
         assert study.separation
         return self._reading(self._features.hiding(study.separation.hidden_for(way))).fit(rows)
 

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator, NullLocator
 from pliant._explain.views import (
     ComplexityTrials,
     DescentPath,
+    LikelihoodPath,
     NeighbourTrials,
     PartErrors,
     PruningPath,
@@ -38,7 +39,7 @@ def plot_selection(model: Viewable, *, ax: Axes | None = None) -> Axes:
 
     MARS: the criterion by size. CD-MARS: the steps of the descent. The local model: error by the
     number of neighbours. The mesh: full and restricted error by complexity. The automatic model:
-    the error of its parts and of their blend.
+    the error of its parts and of their blend. The Gaussian process: its likelihood by step.
     """
     match path := _view(model).path:
         case PruningPath():
@@ -51,6 +52,8 @@ def plot_selection(model: Viewable, *, ax: Axes | None = None) -> Axes:
             return _complexity(path, ax)
         case PartErrors():
             return _parts(path, ax)
+        case LikelihoodPath():
+            return _likelihood(path, ax)
 
 
 def plot_folds(model: Viewable, *, ax: Axes | None = None) -> Axes:
@@ -124,3 +127,16 @@ def _parts(path: PartErrors, ax: Axes | None) -> Axes:
     ax.barh(places, path.errors, color=[*(INK for _ in path.names[1:]), ACCENT])
     ax.set_yticks(places, literals(path.names))
     return ax
+
+
+def _likelihood(path: LikelihoodPath, ax: Axes | None) -> Axes:
+    ax, gains = (
+        canvas(ax, "Step of the search", "Log-likelihood gained"),
+        path.costs[0] - path.costs,
+    )
+    for link, style, colour in ("identity", ".-", INK), ("log", ".--", GREEN):
+        if (own := path.links == link).any():
+            ax.plot(path.steps[own], gains[own], style, color=colour, label=f"{link} link")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    last = np.flatnonzero(path.links == path.chosen_link)[-1]
+    return _mark(ax, path.steps[last], gains[last])

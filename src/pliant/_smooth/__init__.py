@@ -1,0 +1,1 @@
+"""A Gaussian process that chooses its own covariance, scales and noise."""
