@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pliant import _estimators
 
 if TYPE_CHECKING:
+    from pliant._analysis.optimum import optimize
     from pliant._estimators.auto import AutoRegressor
     from pliant._estimators.cd_mars import CDMARSRegressor
     from pliant._estimators.classifier import MARSClassifier
@@ -24,6 +25,7 @@ __all__ = [
     "MeshKernelRegressor",
     "SmoothRegressor",
     "load",
+    "optimize",
     "save",
 ]
 
@@ -34,6 +36,8 @@ def __getattr__(name: str) -> Any:
         return _estimators.estimator_class(name)
     if name in ("load", "save"):
         return getattr(import_module("pliant._storage.model_file"), name)
+    if name == "optimize":
+        return import_module("pliant._analysis.optimum").optimize
     if name in ("metrics", "plots"):
         return import_module(f"pliant.{name}")
     if name == "__version__":

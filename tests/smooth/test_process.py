@@ -31,7 +31,7 @@ def slow_covariances(covariance, first, second):
 
 @pytest.fixture(scope="module")
 def problem():
-    """Numbers, text and gaps, with weights, units and two outputs, at a random set of parameters."""
+    """Numbers, text and gaps, with weights, units and two outputs, at random parameters."""
     random = np.random.default_rng(0)
     x = np.vstack([random.lognormal(size=(2, ROWS)), random.integers(1, 5, ROWS)])
     x[1, :6] = np.nan

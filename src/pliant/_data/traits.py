@@ -1,10 +1,12 @@
 """What a sorted column says about how it should be read."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pliant._data.domain import FEW_GAPS, WILD_INPUT_JUMP, Profile, tame_range
+from pliant._data.repeats import sort_rows
 from pliant._runtime.records import Array
 
 _CODE_DISTANCE = 10.0  # ranges of the other values; nearer, a hinge copes with a code by itself
@@ -13,6 +15,7 @@ _LEAST_VALUES = 5  # that are not codes. With fewer, the column is a list of set
 MOST_LEVELS = 32  # of a numeric input: enough for the hours of a day or the days of a month
 _GLANCE_ROWS = 1_000  # enough to rule out a continuous input without sorting all of it
 _LEAST_GAP = 1e-11  # of their size: levels that are nearer differ only by rounding
+_FULL_GRID = 0.5  # of all combinations of the inputs' values, which only a design has rows for
 TAIL = 0.025  # far enough out to show a tail, and not yet set by single rows
 
 
@@ -84,6 +87,12 @@ def traits_of(profile: Profile) -> Traits:
 def are_counts(values: Array) -> bool:
     """Whether distinct values are such as rooms or cylinders, which have nothing between them."""
     return bool(not (values % 1).any() and np.median(np.diff(values)) == 1)
+
+
+def is_grid(x: Array) -> bool:
+    settings = np.count_nonzero(sort_rows(x, x.shape[1])[1])
+    combinations = math.prod(len(np.unique(column)) for column in x)
+    return len(x) > 1 and int(settings / _FULL_GRID) >= combinations
 
 
 def levels_of(column: Array, rows_per_level: int) -> Array | None:

@@ -239,6 +239,11 @@ class Estimator(BaseEstimator, Generic[Fit]):
         return tags
 
 
+def require_coverage(coverage: Any) -> None:
+    if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
+        raise ValueError(f"coverage must be a number between 0 and 1, not {coverage!r}.")
+
+
 class Regressor(RegressorMixin, Estimator[Fit]):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Target, Sample]:
         self._refuse_lazy(X, y, sample_weight)
@@ -257,9 +262,10 @@ class Regressor(RegressorMixin, Estimator[Fit]):
         of a design or outside the training range. The first call may refit the model a few times.
         The shape is (rows, 2), or (rows, outputs, 2) for several outputs.
         """
-        if not (isinstance(coverage, float | np.floating) and 0 < coverage < 1):
-            raise ValueError(f"coverage must be a number between 0 and 1, not {coverage!r}.")
-        x = self._encode(X)
+        require_coverage(coverage)
+        return self._shaped(self._intervals_at(self._encode(X), coverage))
+
+    def _intervals_at(self, x: Array, coverage: float) -> Array:
         calibration = self.state.calibration or self._assessment.calibration
         if calibration is None:
             raise ValueError(
@@ -269,7 +275,7 @@ class Regressor(RegressorMixin, Estimator[Fit]):
         with threads.using(self.n_jobs):
             intervals = calibration.intervals(x, self.state.model.predict, coverage)
         intervals[:, self.state.schema.amounts(x) == 0] = 0.0
-        return self._shaped(intervals)
+        return intervals
 
     def calibrate(self, X: Any, y: Any, *, predictions: Any = None) -> Self:
         """Base `predict_interval` on rows that the model was not fitted to.

@@ -7,11 +7,10 @@ import numpy as np
 
 from pliant._data.domain import profile_of
 from pliant._data.exposure import as_totals
-from pliant._data.repeats import sort_rows
 from pliant._data.sample import Sample, spread_of, spreads_of
 from pliant._data.schema import Schema
 from pliant._data.thinning import evenly
-from pliant._data.traits import are_counts, levels_of
+from pliant._data.traits import are_counts, is_grid, levels_of
 from pliant._dependence.offsets import Offsets
 from pliant._families.losses import Loss
 from pliant._families.response import Response
@@ -28,7 +27,6 @@ from pliant._runtime.records import Array, require
 _PROBE_ROWS = 48  # settings of the other inputs, which give a deviation to about a tenth
 _PROBED_INPUTS = 24  # the most important. Each costs some two thousand predictions
 _LEAST_LEVELS, _ROWS_PER_LEVEL = 3, 3  # of a design; two levels say nothing of what lies between
-_FULL_GRID = 0.5  # of all combinations of the inputs' values, which only a design has rows for
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of a normal error, in deviations
 
 
@@ -44,12 +42,6 @@ class Assessment:
         for error in self.errors:
             error.check()
         require(self.leak is None or 0 <= self.leak < len(level_counts), "leak")
-
-
-def _is_grid(x: Array) -> bool:
-    settings = np.count_nonzero(sort_rows(x, x.shape[1])[1])
-    combinations = math.prod(len(np.unique(column)) for column in x)
-    return len(x) > 1 and int(settings / _FULL_GRID) >= combinations
 
 
 def _with_deviation(usual: Error, deviations: Array, sample: Sample) -> Error:
@@ -151,6 +143,6 @@ class Assessor:
             if not way and levels is not None and len(levels) >= _LEAST_LEVELS:
                 widening, deviation = probe.between(index, levels)
                 widenings.append(widening)
-                if not are_counts(levels) or _is_grid(x):
+                if not are_counts(levels) or is_grid(x):
                     between = np.hypot(between, deviation)
         return widenings, ranges, between

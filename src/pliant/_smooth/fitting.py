@@ -11,6 +11,7 @@ from pliant._data.thinning import evenly
 from pliant._families.links import LinkName
 from pliant._families.response import Response
 from pliant._families.target_scale import TargetScale, links_to_try
+from pliant._runtime import threads
 from pliant._runtime.records import Array
 from pliant._smooth import algebra
 from pliant._smooth.axes import Axes, lay_axes
@@ -105,18 +106,24 @@ def _parts(sample: Sample, stage: Stage) -> list[Sample]:
     return [sample.take(rows[first::count]) for first in range(count)]
 
 
-class Rival:
-    """The search on one scale of the target."""
+class Start(NamedTuple):
+    link: LinkName
+    is_quadratic: bool
 
-    def __init__(self, tuner: "Tuner", sample: Sample, axes: Axes, link: LinkName) -> None:
-        self.sample, self.axes, self.scaled = sample, axes, Scaled.of(sample, link)
+
+class Rival:
+    """The search on one scale of the target, from one start."""
+
+    def __init__(self, tuner: "Tuner", sample: Sample, axes: Axes, start: Start) -> None:
+        self.sample, self.axes, self.scaled = sample, axes, Scaled.of(sample, start.link)
+        self.start = start
         may_bend = np.isin(axes.read, tuner.may_bend) & axes.is_number
         unit, has_units = float(self.scaled.unit[0, 0]), sample.units is not None
         parts = _parts(sample, tuner.effort.stages[0])
         prior = make_prior(axes, may_bend, tuner.fixed, unit, has_units)
-        self.search = Search(axes, prior, self._blocks(parts))
+        self.search = Search(axes, prior, prior.start(start.is_quadratic), self._blocks(parts))
         self._offset = sum(self.scaled.cost(part.y) for part in parts)
-        self._offset += _CLEARLY_LIKELIER * (link == "log")
+        self._offset += _CLEARLY_LIKELIER * (start.link == "log")
         self.costs = [self.search.cost + self._offset]
         """Of the target itself, through the first stage."""
 
@@ -132,9 +139,8 @@ class Rival:
         ]
 
     def step(self) -> None:
-        if not self.search.has_settled:
-            self.search.step()
-            self.costs.append(self.search.cost + self._offset)
+        self.search.step()
+        self.costs.append(self.search.cost + self._offset)
 
     def may_reach(self, cost: float) -> bool:
         hope = self.costs[-1] - _STEPS_TO_CATCH_UP * self.search.fall
@@ -171,17 +177,23 @@ class Tuner:
     effort: Effort
     fixed: Fixed = field(default_factory=Fixed)
 
-    def tune(self, sample: Sample) -> list[Rival]:
+    def _starts(self, sample: Sample) -> list[Start]:
+        shapes = (False, True) if self.fixed.additive else (False,)
+        return [Start(link, q) for link in links_to_try(sample.y, self.link) for q in shapes]
+
+    def tune(self, sample: Sample, start: Start | None = None) -> list[Rival]:
         """The winner comes first. The rows are in a fixed order, and have no accidental copies."""
         laid_on = sample.take(evenly(len(sample), self.effort.rows))
         axes = lay_axes(laid_on, self.level_counts, self.features, self.may_bend)
-        rivals = [Rival(self, sample, axes, link) for link in links_to_try(sample.y, self.link)]
+        starts = [start] if start else self._starts(sample)
+        rivals = [Rival(self, sample, axes, each) for each in starts]
         first, *later = self.effort.stages
         for _ in range(first.steps):
             best = min(rival.costs[-1] for rival in rivals)
-            for rival in rivals:
-                if rival.may_reach(best):
-                    rival.step()
+            # A start may lag for long and then leap ahead, so only whole scales are dropped.
+            links = {rival.start.link for rival in rivals if rival.may_reach(best)}
+            running = [r for r in rivals if r.start.link in links and not r.search.has_settled]
+            threads.run_each(Rival.step, running)
         rivals.sort(key=lambda rival: rival.costs[-1])
         for stage in later:
             rivals[0].go_on(stage)

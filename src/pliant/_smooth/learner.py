@@ -58,9 +58,10 @@ class SmoothSearch:
 
     @classmethod
     def of(cls, rivals: list[Rival]) -> "SmoothSearch":
+        best_by_link = {rival.start.link: rival for rival in reversed(rivals)}
         steps = sorted(
-            (rival.scaled.scale.is_log, step, cost)
-            for rival in rivals
+            (link == "log", step, cost)
+            for link, rival in best_by_link.items()
             for step, cost in enumerate(rival.costs)
         )
         is_log, step, cost = map(np.array, zip(*steps, strict=True))

@@ -40,6 +40,9 @@ _BY_AXIS = {
     c.RATE: (0.5, 1.0, 1.5),
     c.BEND: (1.0, 1.0, 1.0),
 }
+_FEW_PAIRS = 6.0  # over their number, is added to their size: in a few inputs a quadratic is usual
+# From the usual start, a search may never see that the pairs alone make a quadratic surface.
+_TOWARDS_QUADRATIC = {c.PAIRS: 3.0, c.GAUSSIAN: -2.0, c.MATERN: -2.0, c.EXPONENTIAL: -2.0}
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,12 @@ class Prior(NamedTuple):
     def cost(self, vector: Array) -> float:
         away = vector[self.free] - self.mean[self.free]
         return float(away @ self.precision @ away / 2)
+
+    def start(self, is_quadratic: bool) -> Array:
+        vector, moves = self.mean.copy(), np.zeros_like(self.mean)
+        _split(moves)[1][list(_TOWARDS_QUADRATIC)] = list(_TOWARDS_QUADRATIC.values())
+        vector[self.free] += is_quadratic * moves[self.free]
+        return vector
 
 
 def _split(vector: Array) -> tuple[Array, Array]:
@@ -115,9 +124,10 @@ def make_prior(axes: Axes, may_bend: Array, fixed: Fixed, unit: float, has_units
     count, sizes = len(axes.read), _set_sizes(axes, fixed, unit, has_units)
     of_axes = np.repeat([_BY_AXIS[kind] for kind in range(c.PER_AXIS)], count, axis=0)
     overall = [(*_OVERALL[kind], 0.0) for kind in range(c.CONSTANT)]
-    typical, own, common = np.vstack([of_axes, overall]).T
+    typical, own, common = np.vstack([of_axes, overall]).T.copy()
     kinds = np.append(np.repeat(np.arange(c.PER_AXIS), count), np.full(c.CONSTANT, -1))
     typical[np.isin(kinds, (c.REACH, c.LINE, c.CURVE))] /= max(count, 1)
+    _split(typical)[1][c.PAIRS] += _FEW_PAIRS / max(count, 1) ** 2
 
     is_free = np.isnan(sizes)
     with np.errstate(divide="ignore"):

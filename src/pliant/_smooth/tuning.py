@@ -20,8 +20,8 @@ _FIRST_DAMPING, _LEAST_RAISED, _EASING, _RAISING = 1.0, 0.3, 3.0, 4.0
 class Search:
     """It goes a step at a time, so that a rival may overtake it, and can go on with other rows."""
 
-    def __init__(self, axes: Axes, prior: Prior, blocks: list[Block]) -> None:
-        self.axes, self.prior, self.vector = axes, prior, prior.mean
+    def __init__(self, axes: Axes, prior: Prior, start: Array, blocks: list[Block]) -> None:
+        self.axes, self.prior, self.vector = axes, prior, start
         self.damping = _FIRST_DAMPING
         self.use(blocks)
 

@@ -73,9 +73,9 @@ def _plain_parameter(name: str, value: Any, model: Any) -> Parameter:
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted pliant estimator to `path`, atomically.
 
-    Files of local, mesh and automatic models contain the training rows, in the columns that they
-    use. Work that their fit put
-    off is done first, so the file is the same whatever has been asked of the model.
+    Files of local, mesh, smooth and automatic models contain the training rows, in the columns that
+    they use. Work that their fit put off is done first,
+    so the file is the same whatever has been asked of the model.
     """
     name = type(model).__name__
     if name not in MODULES or type(model) is not estimator_class(name):

@@ -1,0 +1,199 @@
+"""The settings for which a model predicts the most, or the least."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from pliant._analysis.climbing import Climb
+from pliant._analysis.region import Region
+from pliant._data.schema import Column, Schema
+from pliant._data.sources import label_of
+from pliant._estimators import settings
+from pliant._estimators.base import Estimator, require_coverage
+from pliant._explain.summary import Summary, show
+from pliant._runtime import blas, threads
+from pliant._runtime.limits import MAX_OPTIMIZED_INPUTS
+from pliant._runtime.records import Array
+
+_AT_END = 1e-6  # of a range
+_AT_EDGE = 0.99  # of the excess that is allowed
+
+
+@dataclass(frozen=True, repr=False)
+class Optimum:
+    """What `optimize` found. It prints in a terminal and displays in a notebook.
+
+    Attributes
+    ----------
+    settings : dict
+        A value for every input, by name, or by position for an array.
+    prediction : float
+        The model's, at those settings; for a classifier, the probability of the class.
+    interval : (float, float) or None
+        As from `predict_interval`. A classifier has none, nor has a model of too few rows.
+    notes : list of str
+    """
+
+    settings: dict[Any, Any]
+    prediction: float
+    interval: tuple[float, float] | None
+    notes: list[str]
+    _summary: Summary
+
+    def __repr__(self) -> str:
+        return repr(self._summary)
+
+    def _repr_html_(self) -> str:
+        return self._summary._repr_html_()
+
+
+def _output_of(model: Any, output: Any) -> tuple[int, str]:
+    """Its position, and its name in words. Of two classes the second is the usual one."""
+    labels = model.view_surface().labels
+    names = list(map(label_of, model.classes_.tolist())) if is_classifier(model) else list(labels)
+    if output is None and len(names) == 1 + is_classifier(model):
+        return len(names) - 1, labels[-1]
+    if label_of(output) in names:
+        return (index := names.index(label_of(output))), labels[index]
+    if not is_classifier(model) and type(output) is int and 0 <= output < len(names):
+        return output, labels[output]
+    raise ValueError(f"output must say which to optimize: one of {', '.join(map(str, names))}.")
+
+
+def _fixed_values(schema: Schema, fixed: Mapping[Any, Any] | None) -> dict[int, float]:
+    """An exposure is one, unless it is among them."""
+    if not isinstance(fixed, Mapping | None):
+        raise ValueError(f"fixed must map columns to their values, not be {fixed!r}.")
+    values = {schema.exposure.input: 1.0} if schema.exposure else {}
+    for name, value in (fixed or {}).items():
+        index = settings.position("fixed", name, schema.names)
+        column = schema.columns[index]
+        if np.ndim(value):
+            raise ValueError(f"{column.name!r} can be fixed at one value, not at {value!r}.")
+        alone = Schema((column,), named=True)
+        values[index] = float(alone.encode({column.name: [value]})[0, 0])
+        if column.kind == "text" and not values[index] and any(column.levels):
+            levels = ", ".join(map(str, column.levels[:10])) + ", ..." * (len(column.levels) > 10)
+            raise ValueError(f"{column.name!r} cannot be fixed at {value!r}; it has {levels}.")
+        if np.isnan(values[index]):
+            raise ValueError(f"{column.name!r} cannot be fixed at a gap.")
+    return values
+
+
+def _decoded(column: Column, value: float) -> Any:
+    if column.kind == "text":
+        return column.levels[int(value) - 1] if value else None
+    if column.kind == "date":
+        return np.datetime64(round(value * 86_400e6), "us").item()
+    return value
+
+
+def _remarks(climb: Climb, best: Array) -> list[str]:
+    region, remarks = climb.region, []
+    for index, share in enumerate(((best - region.low) / region.width)[:, 0].tolist()):
+        is_varied = region.low[index, 0] < region.high[index, 0] and not region.is_text[index]
+        if index in climb.fixed:
+            remarks.append("fixed")
+        elif is_varied and min(share, 1 - share) < _AT_END:
+            remarks.append("its least" if share < _AT_END else "its greatest")
+        else:
+            remarks.append("")
+    return remarks
+
+
+def _notes(climb: Climb, best: Array, schema: Schema) -> list[str]:
+    region = climb.region
+    is_outside = ((best < region.low) | (best > region.high))[:, 0] & ~region.is_text
+    if schema.exposure:
+        is_outside[schema.exposure.input] = False
+    notes = [
+        f"{schema.names[index]} is fixed outside the range of the table."
+        for index in np.flatnonzero(is_outside)
+    ]
+    if climb.limit > 1:
+        notes.append("No rows are near the fixed values; the search kept as near as it could.")
+    elif climb.continuous and region.excess(best)[0] > _AT_EDGE:
+        notes.append("It is at the edge of what the table covers. Runs beyond may do better.")
+    return notes
+
+
+def optimize(
+    model: Any,
+    X: Any,
+    maximize: bool = True,
+    fixed: Mapping[Any, Any] | None = None,
+    *,
+    output: Any = None,
+    coverage: float = 0.9,
+) -> Optimum:
+    """The best settings within the region that `X` covers, with the prediction and its interval.
+
+    Parameters
+    ----------
+    model : a fitted pliant estimator
+    X : table
+        Rows that outline the region, such as those of training.
+    maximize : bool, default=True
+    fixed : dict or None, default=None
+        The value of each input that may not move, such as ``{"alloy": "brass"}``.
+    output : name, position, class or None, default=None
+        Which of several outputs to optimize, or which class's probability.
+    coverage : float, default=0.9
+        Of the interval.
+    """
+    if not isinstance(model, Estimator):
+        raise TypeError(f"optimize takes one of pliant's estimators, not a {type(model).__name__}.")
+    if not isinstance(maximize, bool | np.bool_):
+        raise ValueError(f"maximize must be True or False, not {maximize!r}.")
+    require_coverage(coverage)
+    schema, surface, sign = model.state.schema, model.state.model, 1 if maximize else -1
+    if len(schema.names) > MAX_OPTIMIZED_INPUTS:
+        raise ValueError(f"optimize takes a model of at most {MAX_OPTIMIZED_INPUTS} inputs.")
+    (index, label), held, x = (
+        _output_of(model, output),
+        _fixed_values(schema, fixed),
+        model._encode(X),
+    )
+    if not x.shape[1]:
+        raise ValueError("X has no rows, so it covers no region.")
+    if schema.exposure:  # it is no part of the region
+        x = np.where(np.arange(len(x))[:, None] == schema.exposure.input, 1.0, x)
+
+    with threads.using(model.n_jobs), blas.on_one_thread():
+        region = Region.of(schema.columns, x)
+        blanks = [j for j in np.flatnonzero(region.is_blank).tolist() if j not in held]
+        if missed := [schema.names[j] for j in blanks if model.feature_importances_[j]]:
+            raise ValueError(f"X has no value of {missed[0]!r} that the model knows; fix one.")
+        climb = Climb(
+            lambda x: sign * surface.predict(x)[index],
+            lambda x: sign * surface.gradient(x)[index],
+            region,
+            held,
+        )
+        best = climb.highest()
+        prediction, notes = float(surface.predict(best)[index, 0]), _notes(climb, best, schema)
+
+    interval, facts = None, {"Prediction": show(prediction)}
+    if hasattr(model, "_intervals_at"):
+        try:
+            lower, upper = model._intervals_at(best, coverage)[index, 0].tolist()
+            interval = lower, upper
+            facts[f"{100 * coverage:g}% interval"] = f"{show(lower)} to {show(upper)}"
+        except ValueError as error:  # the settings are worth having without one
+            notes.append(f"There is no interval. {error}")
+
+    pairs = list(zip(schema.columns, best[:, 0].tolist(), strict=True))
+    table = {
+        "input": [column.label for column in schema.columns],
+        "setting": ["any" if j in blanks else c.show(value) for j, (c, value) in enumerate(pairs)],
+        "": _remarks(climb, best),
+    }
+    found = {
+        column.name if schema.named else j: None if j in blanks else _decoded(column, value)
+        for j, (column, value) in enumerate(pairs)
+    }
+    title = f"Settings for the {'greatest' if maximize else 'least'} {label}"
+    return Optimum(found, prediction, interval, notes, Summary(title, facts, table, notes))
