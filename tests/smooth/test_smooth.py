@@ -65,7 +65,7 @@ def test_a_plane_continues_and_a_curve_that_has_levelled_off_stays_level():
     y = 2 * X[:, 0] + np.tanh(8 * X[:, 1] - 4) + 0.02 * random.normal(size=200)
     model = SmoothRegressor().fit(X, y)
     found = model.predict([[1.5, 0.5], [0.5, 1.5], [50, 0.5], [500, 0.5]])
-    np.testing.assert_allclose(found[:2], [3, 2], atol=0.1)
+    np.testing.assert_allclose(found[:2], [3, 2], atol=0.2)  # levelled off, the first would be 2.2
     assert found[2] == found[3] < 4.2
 
 

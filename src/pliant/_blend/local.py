@@ -16,7 +16,7 @@ from pliant._local.embedding import Embedding
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.fuzzy_search import Grids, search_settings
-from pliant._local.space import Space, learn_embedding, numeric_inputs
+from pliant._local.space import Space, learn_embeddings, numeric_inputs
 from pliant._runtime.records import Array, require
 
 # Rounds of learning the distance, and rows that choose the settings. The flaws of several rough
@@ -73,9 +73,9 @@ class _LocalLearner(Learner[Sample, _Fitted]):
 
     def fit(self, training: Sample) -> _Fitted:
         training = _residuals(training, self.bag)
-        embedding = learn_embedding(
+        embedding = learn_embeddings(
             training, self.level_counts, self.features, linear=True, rounds=self.rounds
-        )
+        )[0].embedding
         space = Space(training, embedding, None, numeric_inputs(embedding, self.level_counts))
         weighting, _ = search_settings(space, _GRIDS.within(len(training)), self.queries)
         return _Fitted(FuzzyModel(space, weighting), self.bag)

@@ -1,17 +1,15 @@
 """Fuzzy k-nearest-neighbour locally weighted regression."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
 import numpy as np
 from scipy import sparse
 
-from pliant._data.schema import Schema
 from pliant._dependence.fallback import WithFallbacks
 from pliant._estimators import settings
-from pliant._estimators.local_base import LocalRegressor, bounds_of_trends
+from pliant._estimators.local_base import LocalRegressor
 from pliant._explain.views import NeighbourTrials, SelectionView
-from pliant._families.response import Response
 from pliant._local.fuzzy_fitting import FuzzyFit, FuzzyLearner, FuzzySettings
 from pliant._local.space import Scaling
 from pliant._runtime import threads
@@ -43,6 +41,10 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         The ridge on a plane's slopes, as a share of the last neighbour's squared distance.
     scaling : {"learned", "standard", "minmax", "none"}, default="learned"
         How the inputs make up the distance.
+    link : {"auto", "identity", "log"}, default="auto"
+        The scale of the target. Predictions are means on the target's own scale either way.
+    log_inputs : "auto" or list of columns, default="auto"
+        Those to take logarithms of. With a fixed `scaling`, "auto" takes none, here or in `link`.
     cyclic : dict or None, default=None
         The period of each input that goes round, such as ``{"direction": 360}``.
     time : "auto", name, position or None, default="auto"
@@ -69,6 +71,8 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         softening: float | str = "auto",
         alpha: float | str = "auto",
         scaling: str = "learned",
+        link: str = "auto",
+        log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
         time: str | int | None = "auto",
         n_jobs: int | None = -1,
@@ -80,11 +84,13 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         self.softening = softening
         self.alpha = alpha
         self.scaling = scaling
+        self.link = link
+        self.log_inputs = log_inputs
         self.cyclic = cyclic
         self.time = time
         self.n_jobs = n_jobs
 
-    def _checked_settings(self, schema: Schema) -> FuzzySettings:
+    def _checked_settings(self) -> FuzzySettings:
         return FuzzySettings(
             neighbours=settings.number(
                 self, "n_neighbors", 1, MAX_NEIGHBORS, whole=True, unset="auto"
@@ -95,7 +101,6 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
             softening=settings.number(self, "softening", 0, _LARGE, unset="auto"),
             alpha=settings.number(self, "alpha", 0, _LARGE, unset="auto"),
             scaling=settings.choice(self, "scaling", get_args(Scaling)),
-            cycles=self._cycles(schema),
         )
 
     @staticmethod
@@ -106,8 +111,9 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         """Which training rows make each prediction: a sparse array (rows of X, training rows).
 
         Each row sums to one, and its product with the training target is the prediction before
-        the bounds. A plane may give some neighbours a negative weight. At a time far from those
-        in training, they apply to the target less its level in time.
+        the bounds. A plane may give some neighbours a negative weight. Under a log link they apply
+        to the target's logarithm, and at a time far from those in training, to the target less its
+        level in time.
         """
         with threads.using(self.n_jobs):
             state, x = self.state, self._encode(X)
@@ -171,5 +177,8 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
         names = "n_neighbors", "degree", "fuzziness", "shape", "softening", "alpha"
         return {name: getattr(self, f"{name}_") for name in names}
 
-    def _bounds_note(self, y: Array) -> str:
-        return bounds_of_trends(Response.of_target(y))
+    def _bounds_note(self) -> str:
+        return (
+            "Bounds: a trend continues for a tenth of each input's range past the training rows, "
+            f"and predictions stay within {self._range_in_words(margin=True)}."
+        )

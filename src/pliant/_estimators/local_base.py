@@ -1,18 +1,18 @@
 """What the two local estimators share."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from pliant._data.cycles import cycle_features, waves_only
-from pliant._data.features import Features
+from pliant._data.domain import with_margin
+from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
-from pliant._data.schema import Schema
 from pliant._dependence.finding import Leads
 from pliant._estimators.base import Regressor, State
-from pliant._estimators.holdout_settings import leads_of, with_groups
-from pliant._estimators.reading_settings import periods_of
+from pliant._estimators.holdout_settings import with_groups
+from pliant._estimators.reading_settings import nearby_reading
 from pliant._explain.summary import Summary, show
 from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner
@@ -31,18 +31,11 @@ def range_in_words(response: Response) -> str:
     return "; ".join(f"{show(low)} to {show(high)}" for low, high in ends)
 
 
-def bounds_of_trends(response: Response) -> str:
-    return (
-        "Bounds: a trend continues for a tenth of each input's range past the training rows, "
-        f"and predictions stay within {range_in_words(response)}."
-    )
-
-
 class LocalRegressor(Regressor[LocalFit]):
     scaling: str
 
     @abstractmethod
-    def _checked_settings(self, schema: Schema) -> Any: ...
+    def _checked_settings(self) -> Any: ...
 
     @staticmethod
     @abstractmethod
@@ -55,15 +48,19 @@ class LocalRegressor(Regressor[LocalFit]):
     def _search_errors(self) -> Array: ...
 
     @abstractmethod
-    def _bounds_note(self, y: Array) -> str: ...
+    def _bounds_note(self) -> str: ...
 
-    def _cycles(self, schema: Schema) -> Features:
-        """Only a learned distance can tell whether a date's calendar matters."""
-        calendars = self.scaling == "learned"
-        return waves_only(cycle_features(schema, periods_of(self, schema), calendars=calendars))
+    def _range_in_words(self, margin: bool) -> str:
+        space = self.state.fit.model.space
+        low, high = with_margin(*space.target_range) if margin else space.target_range
+        return range_in_words(Response("identity", space.means(low), space.means(high)))
 
-    def _method(self, settings: Any, level_counts: Array, leads: Leads) -> LocalMethod[LocalFit]:
-        return LocalMethod.of(self._learner(settings, level_counts), leads)
+    def _scale_notes(self) -> list[str]:
+        state, space = self.state, self.state.fit.model.space
+        changed = space.embedding.features.changed if space.embedding.features else ()
+        names = [state.schema.names[f.input] for f in changed if f.kind == "log"]
+        names = [*(state.target.names if space.scale else ()), *names]
+        return [f"Read on a log scale: {', '.join(names)}."] if names else []
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Keep the rows, and choose whatever is left to "auto".
@@ -71,10 +68,16 @@ class LocalRegressor(Regressor[LocalFit]):
         Weights are relative. Rows that share a value of `groups` are held out together.
         """
         schema, target, sample = self._read(X, y, sample_weight)
-        settings = self._checked_settings(schema)
-        leads = leads_of(self, schema, tuple(periods_of(self, schema)))
-        sample, leads, name = with_groups(sample, leads, groups)
-        method = self._method(settings, schema.level_counts, leads)
+        settings = self._checked_settings()
+        # Only a learned distance can tell whether a calendar matters, and none else is changed.
+        is_learned = settings.learns_distance
+        reading = nearby_reading(self, schema, target, as_rows(sample), calendars=is_learned)
+        link = "identity" if reading.link == "auto" and not is_learned else reading.link
+        sample, leads, name = with_groups(sample, reading.leads, groups)
+        learner = self._learner(replace(settings, cycles=reading.features), schema.level_counts)
+        method: LocalMethod[LocalFit] = LocalMethod.of(
+            learner, leads, link, reading.may_log if is_learned else ()
+        )
         with threads.using(self.n_jobs), blas.on_one_thread():
             fitted = method.fit(sample)
             space = fitted.fit.model.space
@@ -85,8 +88,8 @@ class LocalRegressor(Regressor[LocalFit]):
     def _adopt(self, state: State[LocalFit], pending: Pending | None = None) -> Self:
         """A file of version 1 may have been saved before its errors were measured."""
         if not (pending or state.assessment or state.calibration):
-            method = self._method(state.fit.settings, state.schema.level_counts, Leads())
-            pending = Pending(method, state.fit.model.space.sample)
+            learner = self._learner(state.fit.settings, state.schema.level_counts)
+            pending = Pending(LocalMethod.of(learner, Leads()), state.fit.model.space.sample)
         return super()._adopt(state, pending)
 
     def predict_loo(self) -> Array:
@@ -126,5 +129,8 @@ class LocalRegressor(Regressor[LocalFit]):
         if len(errors := self._search_errors()) and "Error held out" not in facts:
             facts["Leave-one-out RMSE (optimistic: it chose the settings)"] = errors.min()
         return Summary(
-            self._title(), facts, table, [self._bounds_note(sample.y), *self._common_notes()]
+            self._title(),
+            facts,
+            table,
+            [*self._scale_notes(), self._bounds_note(), *self._common_notes()],
         )

@@ -1,12 +1,10 @@
 """Kernel regression on a local mesh."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, get_args
 
-from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.local_base import LocalRegressor
-from pliant._explain.summary import show
 from pliant._explain.views import ComplexityTrials, SelectionView
 from pliant._local.mesh import Interpolation, Kernel
 from pliant._local.mesh_fitting import MeshFit, MeshLearner, MeshSettings
@@ -31,6 +29,10 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         From d + 1 corners of the cell, or from all 2^d.
     scaling : {"learned", "standard", "minmax", "none"}, default="learned"
         How the inputs make up the distance.
+    link : {"auto", "identity", "log"}, default="auto"
+        The scale of the target. Predictions are means on the target's own scale either way.
+    log_inputs : "auto" or list of columns, default="auto"
+        Those to take logarithms of. With a fixed `scaling`, "auto" takes none, here or in `link`.
     cyclic : dict or None, default=None
         The period of each input that goes round, such as ``{"direction": 360}``.
     time : "auto", name, position or None, default="auto"
@@ -55,6 +57,8 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         kernel: str = "gaussian",
         interpolation: str = "simplex",
         scaling: str = "learned",
+        link: str = "auto",
+        log_inputs: Sequence[str | int] | str = "auto",
         cyclic: Mapping[Any, float] | None = None,
         time: str | int | None = "auto",
         n_jobs: int | None = -1,
@@ -63,11 +67,13 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         self.kernel = kernel
         self.interpolation = interpolation
         self.scaling = scaling
+        self.link = link
+        self.log_inputs = log_inputs
         self.cyclic = cyclic
         self.time = time
         self.n_jobs = n_jobs
 
-    def _checked_settings(self, schema: Schema) -> MeshSettings:
+    def _checked_settings(self) -> MeshSettings:
         return MeshSettings(
             complexity=settings.number(
                 self, "complexity", 1, MAX_COMPLEXITY, whole=True, unset="auto"
@@ -75,7 +81,6 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
             kernel=settings.choice(self, "kernel", get_args(Kernel)),
             interpolation=settings.choice(self, "interpolation", get_args(Interpolation)),
             scaling=settings.choice(self, "scaling", get_args(Scaling)),
-            cycles=self._cycles(schema),
         )
 
     @staticmethod
@@ -107,6 +112,6 @@ class MeshKernelRegressor(LocalRegressor[MeshFit]):
         model = self.state.fit.model
         return {name: getattr(model, name) for name in ("complexity", "kernel", "interpolation")}
 
-    def _bounds_note(self, y: Array) -> str:
-        ranges = "; ".join(f"{show(output.min())} to {show(output.max())}" for output in y)
+    def _bounds_note(self) -> str:
+        ranges = self._range_in_words(margin=False)
         return f"Bounds: the model is level past the training rows, and stays within {ranges}."

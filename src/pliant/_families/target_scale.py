@@ -11,6 +11,7 @@ from pliant._runtime.records import Array, require, require_numbers
 
 # A greatest value over a least, within which a logarithm is as good as a line.
 _NARROW = 1.25
+SHIFT_ROWS = 2_000  # whose errors give a mean ratio to a fraction of a percent
 _MOST_SCORE = np.log(MAX_MAGNITUDE) + 10  # past any bound, and far from overflow
 
 

@@ -91,7 +91,6 @@ class Queries:
 
 @dataclass(frozen=True)
 class FuzzyModel(LocalModel):
-    space: Space
     weighting: Weighting
 
     @property

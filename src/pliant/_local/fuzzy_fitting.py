@@ -1,15 +1,16 @@
 """A whole fit of the fuzzy local model, and its record."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pliant._data.features import Features
 from pliant._data.sample import Sample
+from pliant._families.links import LinkName
 from pliant._holdout.cross_fit import Learner
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_kernel import Weighting
-from pliant._local.fuzzy_search import LOCAL_MEAN, RIDGES, Grids, search_settings
+from pliant._local.fuzzy_search import LOCAL_MEAN, RIDGES, Grids, search_spaces
 from pliant._local.space import Scaling, make_spaces
 from pliant._runtime.limits import MAX_NEIGHBORS
 from pliant._runtime.records import Array, require, require_columns
@@ -28,7 +29,8 @@ class FuzzySettings:
     softening: float | None
     alpha: float | None
     scaling: Scaling
-    cycles: Features | None = None
+    cycles: Features | None = None  # and any logarithms of inputs
+    link: LinkName = "identity"
 
     @property
     def learns_distance(self) -> bool:
@@ -120,20 +122,23 @@ class FuzzyLearner(Learner[Sample, FuzzyFit]):
 
     def fit(self, training: Sample) -> FuzzyFit:
         settings, grids = self.settings, self.settings.grids()
-        space, tuning = make_spaces(
+        options = make_spaces(
             training,
             self.level_counts,
             settings.scaling,
             settings.cycles,
+            link=settings.link,
             linear=settings.degree != 0,
             tuned=grids.has_choice,
         )
         # Tuning sees no accidental copies, so its count of neighbours is scaled up for them.
-        copies = 1.0
+        copies, rows = 1.0, len(options[0].tuning.sample)
         if settings.neighbours is None:
-            grids = grids.within(len(tuning.sample))
-            copies = np.count_nonzero(training.weight) / len(tuning.sample)
-        weighting, trials = search_settings(tuning, grids)
+            grids = grids.within(rows)
+            copies = np.count_nonzero(training.weight) / rows
+        best, weighting, trials = search_spaces([option[1:] for option in options], grids)
+        space, tuning, _ = options[best]
         neighbours = int(_with_copies(np.array(weighting.neighbours), copies))
-        model = FuzzyModel(space, weighting._replace(neighbours=neighbours))
+        model = FuzzyModel(space, weighting).for_means(tuning)
+        model = replace(model, weighting=weighting._replace(neighbours=neighbours))
         return FuzzyFit(model, settings, FuzzySearch.of(trials, copies))

@@ -11,6 +11,7 @@ from pliant._data.thinning import evenly
 from pliant._local.fuzzy import Lists, Queries
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.space import ROUNDING_ERROR, Space
+from pliant._mars.criteria import first_minimum
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
 
@@ -56,6 +57,7 @@ class Grids(NamedTuple):
 
 
 _START = Weighting(neighbours=40, power=4.0, softening=0.1, alpha=0.01)  # mid-way on each grid
+_WIDE_START = Weighting(neighbours=300, power=1.0, softening=1.0, alpha=1e-3)  # nearly one plane
 _MOVES = np.array(
     [
         (0, 0, 0, 1, 0),
@@ -125,10 +127,10 @@ class _Trials:
 
 
 def search_settings(
-    space: Space, grids: Grids, queries: int = _QUERIES
+    space: Space, grids: Grids, queries: int = _QUERIES, *, is_wide: bool = False
 ) -> tuple[Weighting, dict[Weighting, float]]:
     """The best setting found by a pattern search, and the RMSE of each one tried."""
-    position, previous = grids.nearest_position(_START), None
+    position, previous = grids.nearest_position(_WIDE_START if is_wide else _START), None
     if len(space.sample) < 2 or not grids.has_choice:
         return grids.at(position), {}
     trials = _Trials(space, grids, queries)
@@ -142,3 +144,23 @@ def search_settings(
                     position = best
                 advance()
     return grids.at(position), trials.errors
+
+
+def search_spaces(
+    spaces: list[tuple[Space, float]], grids: Grids, queries: int = _QUERIES
+) -> tuple[int, Weighting, dict[Weighting, float]]:
+    """The best of some spaces, each given with its optimism, and the search in it.
+
+    Those after the first are plainer, and are there for surfaces that are smooth throughout.
+    """
+    results = [
+        search_settings(space, grids, queries, is_wide=place > 0)
+        for place, (space, _) in enumerate(spaces)
+    ]
+    floor = ROUNDING_ERROR * spaces[0][0].target_spread[0]
+    errors = [
+        max(trials.get(weighting, 0.0) * optimism, floor)
+        for (weighting, trials), (_, optimism) in zip(results, spaces, strict=True)
+    ]
+    best = first_minimum(np.array(errors))
+    return best, *results[best]

@@ -11,7 +11,7 @@ from pliant._families.links import MAX_EXPONENT
 from pliant._local.cells import Corners, Cube, Simplex
 from pliant._local.cloud import LeftOut
 from pliant._local.node_sums import node_means
-from pliant._local.space import LocalModel, Space
+from pliant._local.space import LocalModel
 from pliant._local.tree import LEAF, box_totals
 from pliant._runtime import threads
 from pliant._runtime.lanes import aligned_zeros
@@ -32,7 +32,6 @@ _WHOLE_CELLS = 1e-9  # a range that is a whole number of cells but for rounding 
 
 @dataclass(frozen=True)
 class MeshModel(LocalModel):
-    space: Space
     complexity: int
     kernel: Kernel
     interpolation: Interpolation

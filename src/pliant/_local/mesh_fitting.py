@@ -7,6 +7,7 @@ import numpy as np
 from pliant._data.features import Features
 from pliant._data.sample import Sample, pooled_rmse
 from pliant._data.thinning import evenly
+from pliant._families.links import LinkName
 from pliant._holdout.cross_fit import Learner
 from pliant._local.mesh import Interpolation, Kernel, MeshModel
 from pliant._local.space import ROUNDING_ERROR, Scaling, Space, make_spaces
@@ -29,7 +30,8 @@ class MeshSettings:
     kernel: Kernel
     interpolation: Interpolation
     scaling: Scaling
-    cycles: Features | None = None
+    cycles: Features | None = None  # and any logarithms of inputs
+    link: LinkName = "identity"
 
     @property
     def learns_distance(self) -> bool:
@@ -85,20 +87,21 @@ class MeshLearner(Learner[Sample, MeshFit]):
     def fit(self, training: Sample) -> MeshFit:
         settings, tuned = self.settings, self.settings.complexity is None
         self._refuse_large_cube(len(self.level_counts))
-        space, tuning = make_spaces(
+        space, tuning, _ = make_spaces(
             training,
             self.level_counts,
             settings.scaling,
             settings.cycles,
+            link=settings.link,
             linear=False,
             tuned=tuned,
-        )
+        )[0]
         self._refuse_large_cube(len(space.embedding.axes))
         model = MeshModel(space, settings.complexity or 1, settings.kernel, settings.interpolation)
         if not tuned or len(tuning.sample) < 2:
-            return MeshFit(model, settings, MeshSearch.of({}))
+            return MeshFit(model.for_means(tuning), settings, MeshSearch.of({}))
         complexity, search = _search_complexity(replace(model, space=tuning))
-        return MeshFit(replace(model, complexity=complexity), settings, search)
+        return MeshFit(replace(model, complexity=complexity).for_means(tuning), settings, search)
 
     def _refuse_large_cube(self, dimensions: int) -> None:
         if self.settings.interpolation == "cube" and dimensions > MAX_CUBE_INPUTS:

@@ -7,6 +7,7 @@ neighbour lists, refreshed every round, do the rest. A prior holds small tables 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -54,6 +55,7 @@ _LEARNING_RATE = 0.15  # in logarithms; much longer steps would leave the neighb
 _KERNEL_RATE_FACTOR = 3.0  # for the kernel and firmness: ridges have orders of magnitude to cross
 
 # Simplifying the result.
+_SLIGHT_OPTIMISM = 0.05  # of the error: learning nearly always gains more than this
 _BENDING_GAIN = 0.02  # of the error; bends must earn this much, since they spoil an exact plane
 _SHORT = 0.05  # of the widest axis: it then adds a quarter of a percent to squared distances
 _DROPPING_LOSS = 0.003  # of the error: a small price for a quicker search on fewer axes
@@ -61,26 +63,38 @@ _DROPPED_LOG_SCALE = -40.0  # shrinks an axis to below the rounding of the other
 _LEAST_DEVIATION = 1e-12  # keeps the logarithm finite for an axis on which all rows coincide
 
 
+class Proposal(NamedTuple):
+    embedding: Embedding
+    optimism: float = 1.0  # the factor by which learning it lowered a leave-one-out RMSE, by chance
+
+
 def learn_scaling(
     sample: Sample, level_counts: Array, *, linear: bool, rounds: int = ROUNDS
-) -> Embedding:
+) -> list[Proposal]:
     """Learn a space for local planes, or for local means if not `linear`.
+
+    On a small table that may only fit noise, so plainer spaces then follow it.
 
     `sample` is in a fixed order and has no accidental copies.
     """
     sample = replace(sample, y=standardised(sample.y))
     axes = candidate_axes(sample, level_counts)
     if not axes:
-        return Embedding((NO_AXIS,))
+        return [Proposal(Embedding((NO_AXIS,)))]
     if len(sample) < _MIN_ROWS or not sample.y.any():
-        return Embedding(tuple(axes))
+        return [Proposal(Embedding(tuple(axes)))]
 
     sample = sample.take(evenly(len(sample), _MAX_ROWS))
     axes, scales = _screen(sample, axes)
     objective = LeaveOneOutError(sample, axes, linear)
     query_sets = _query_sets(len(sample))
     learned = _descend(objective, starting_parameters(sample, axes, scales), query_sets, rounds)
-    return _simplified(objective, learned, next(query_sets))
+    optimism = len(learned.to_vector()) / len(sample)  # as in Akaike's criterion
+    proposal = Proposal(_simplified(objective, learned, next(query_sets)), float(np.exp(optimism)))
+    if optimism < _SLIGHT_OPTIMISM:
+        return [proposal]
+    scaled = tuple(axis.times(scale) for axis, scale in zip(axes, scales, strict=True))
+    return [proposal, Proposal(Embedding(scaled)), Proposal(Embedding(tuple(axes)))]
 
 
 def _screen(sample: Sample, axes: list[Axis]) -> tuple[list[Axis], Array]:

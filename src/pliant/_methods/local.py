@@ -1,13 +1,19 @@
 """The models that predict from nearby rows: the fuzzy one, the mesh and the Gaussian process."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 from pliant._data.features import Features
+from pliant._data.hashing import thinned
 from pliant._data.repeats import merge_copies
+from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
 from pliant._dependence.finding import Leads
-from pliant._formula.learner import FormulaLearner, Study
+from pliant._families.links import LinkName
+from pliant._families.target_scale import links_to_try
+from pliant._formula.learner import FormulaLearner, LinkChoice, Study
+from pliant._formula.scales import with_logs
 from pliant._holdout.units import with_twins
 from pliant._holdout.ways import Way
 from pliant._local.fuzzy_fitting import FuzzyFit
@@ -23,31 +29,61 @@ from pliant._smooth.learner import SmoothFit
 NearbyFit = TypeVar("NearbyFit", bound=FuzzyFit | MeshFit | SmoothFit)
 # The pilot only has to leave residuals in which a time or a group would show.
 _PILOT = Growth(max_degree=2, max_terms=31, tol=1e-3, refine=False, classic=False)
+_SCOUTED_ROWS = 5_000  # a scale that so many rows cannot tell is of little use
+
+
+def _scales(scout: FormulaLearner, sample: Sample) -> tuple[LinkName, list[int]]:
+    """The link, and the inputs to take logarithms of.
+
+    Under the identity link there are none, since a learned distance bends a skewed input anyway.
+    """
+    sample = sample.weighted()
+    links = links_to_try(sample.y, scout.link)
+    if "log" not in links or (len(links) == 1 and not scout.may_log):
+        return links[0], []
+    rows = as_rows(replace(merge_copies(sample)[0], units=None))
+    plan = scout.best_draft(thinned(rows, _SCOUTED_ROWS)).layout.plan
+    if not (plan.log_target or len(links) == 1):
+        return "identity", []
+    logs = (j for j in scout.may_log if plan.features[j].kind == "log")
+    return "log", [j for j in logs if not (sample.x[j] <= 0).any()]
 
 
 @dataclass(frozen=True)
 class LocalMethod(LeaningMethod[NearbyFit]):
     learner: Any  # a `FuzzyLearner`, `MeshLearner` or `SmoothLearner`
+    scout: FormulaLearner | None = None  # whose formula says on which scales to read the table
 
     @classmethod
-    def of(cls, learner: Any, leads: Leads) -> Self:
+    def of(
+        cls,
+        learner: Any,
+        leads: Leads,
+        link: LinkChoice = "identity",
+        may_log: tuple[int, ...] = (),
+    ) -> Self:
+        """The last two are for a learner that does not choose its own scales."""
         plan = Plan(learner.settings.cycles or Features(len(learner.level_counts)), trusted=())
         leads = replace(leads, is_thorough=True, trends_continue=False)
-        return cls(
-            FormulaLearner.settled(Recipe(_PILOT, plan=plan), learner.level_counts, leads), learner
+        recipe, counts = Recipe(_PILOT, plan=plan), learner.level_counts
+        scout = (
+            FormulaLearner(recipe, counts, link, may_log) if link != "identity" or may_log else None
         )
+        return cls(FormulaLearner.settled(recipe, counts, leads), learner, scout)
 
     @property
     def _has_fallbacks(self) -> bool:
         """A distance that the user fixed is used for every row."""
         return self.learner.settings.learns_distance and bool(self.plain.leads)
 
-    @property
-    def _features(self) -> Features:
-        return self.learner.settings.cycles or Features(len(self.learner.level_counts))
-
-    def _reading(self, features: Features) -> Any:
-        return replace(self.learner, settings=replace(self.learner.settings, cycles=features))
+    def _fit(self, sample: Sample, hidden: Collection[int] = ()) -> NearbyFit:
+        settings = self.learner.settings
+        features = settings.cycles or Features(len(self.learner.level_counts))
+        if self.scout:
+            link, logs = _scales(self.scout, sample)
+            settings, features = replace(settings, link=link), with_logs(features, logs)
+        features = features.hiding(hidden) if hidden else features
+        return replace(self.learner, settings=replace(settings, cycles=features)).fit(sample)
 
     def _study(self, sample: Sample) -> Study:
         return super()._study(replace(sample, units=None))
@@ -55,20 +91,20 @@ class LocalMethod(LeaningMethod[NearbyFit]):
     def fit(self, sample: Sample) -> Fitted[NearbyFit]:
         if sample.units is None and self.learner.settings.has_choice:
             sample = with_twins(sample, self.learner.level_counts, copies=False)
-        fit = self.learner.fit(sample)
+        fit = self._fit(sample)
         if not self._has_fallbacks:
             return Fitted(fit)
         study = self._study(merge_copies(sample.weighted())[0])
         return Fitted(fit, fallbacks=self._fallbacks(sample, study), ways=study.ways)
 
     def _main(self, sample: Sample, study: Study) -> Fitted[NearbyFit]:
-        return Fitted(self.learner.fit(sample))
+        return Fitted(self._fit(sample))
 
     def _far(self, rows: Sample, study: Study, way: Way) -> NearbyFit:
         assert study.separation
-        return self._reading(self._features.hiding(study.separation.hidden_for(way))).fit(rows)
+        return self._fit(rows, study.separation.hidden_for(way))
 
     def _refit(self, training: Sample, way: Way | None) -> Model:
         if way and self._has_fallbacks:
             return super()._refit(training, way)
-        return self.learner.fit(training).model
+        return self._fit(training).model

@@ -10,7 +10,7 @@ from pliant._data.sample import Sample, spreads_of
 from pliant._data.thinning import evenly
 from pliant._families.links import LinkName
 from pliant._families.response import Response
-from pliant._families.target_scale import TargetScale, links_to_try
+from pliant._families.target_scale import SHIFT_ROWS, TargetScale, links_to_try
 from pliant._runtime import threads
 from pliant._runtime.records import Array
 from pliant._smooth import algebra
@@ -23,7 +23,6 @@ from pliant._smooth.process import Process
 from pliant._smooth.tuning import Search
 
 _LEAST_WEIGHT = 1e-12  # of the mean: such a row says nothing, and its noise is still finite
-_SHIFT_ROWS = 2_000  # whose errors give a mean ratio to a fraction of a percent
 _CLEARLY_LIKELIER = 2.0  # in log-likelihood: what a logarithm needs, and a rival may lag by
 _STEPS_TO_CATCH_UP = 3.0  # falls shrink quickly, so a rival that needs more like its last is lost
 
@@ -93,7 +92,7 @@ class Tuned:
         sample = sample.take(evenly(len(sample), effort.rows))
         posterior = self.posterior(sample, effort)
         if scale.is_log:
-            rows = evenly(len(sample), _SHIFT_ROWS)
+            rows = evenly(len(sample), SHIFT_ROWS)
             scale = scale.for_means(sample.take(rows), unit * posterior.left_out(rows))
         coef = posterior.coef
         centres = posterior.centres[:, : coef.shape[1]].copy()
