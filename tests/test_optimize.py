@@ -8,10 +8,10 @@ from click.testing import CliRunner
 from designs import branin, branin_runs, composite, peak_of_quadratic_fit
 from generated import REGRESSORS, mixed
 
-from pliant import MARSClassifier, MARSRegressor, SmoothRegressor, optimize, save
+from pliant import AutoRegressor, MARSClassifier, MARSRegressor, SmoothRegressor, optimize, save
 from pliant._cli.optimizing import optimize as command
 
-SMOOTH = pytest.mark.parametrize("kind", [SmoothRegressor])
+SMOOTH = pytest.mark.parametrize("kind", [SmoothRegressor, AutoRegressor])
 
 
 def values(optimum):

@@ -14,9 +14,10 @@ from pliant._blend.model import Blend, Entry, Trend
 from pliant._blend.part import Part, Task
 from pliant._blend.parts import PARTS
 from pliant._blend.single import SingleFormula
+from pliant._blend.smooth import SmoothPart
 from pliant._blend.stacking import weigh, weigh_by_loss
 from pliant._data.features import Features
-from pliant._data.sample import Sample, pooled_rmse
+from pliant._data.sample import Sample, pooled_rmse, spread_of
 from pliant._data.thinning import evenly
 from pliant._dependence.finding import Leads
 from pliant._families.losses import Loss, mean_loss, rarity_under
@@ -35,8 +36,12 @@ from pliant._runtime.records import Array
 _FAR_BETTER = (
     0.6  # of the held-out RMSE: more than a formula's own estimate is likely to flatter it
 )
+_WELL_AHEAD = 0.8  # of the held-out RMSE: on real tables, blending then gains nothing
+_FEW_ROWS = 80  # with so few, a smooth fit can be far better for the fifth that a fold lacks
 _SMALL_ROWS = 3_000  # up to here every fold is scored; past it, one fold scores well enough
-_LARGE_FOLDS = 4  # that then get a MARS model, an even number so that two threads finish together
+_LARGE_FOLDS = (
+    2  # that then get a MARS model. Two more gain under half a percent, in twice the time
+)
 _MAX_TEST_ROWS = 4_000  # they measure an RMSE to about 1%
 _LEAST_TEST_UNITS = 5  # however large they are
 _MANY_UNITS, _FEW_UNIT_FOLDS = 500, 2  # with fewer units one fold says too little, so more count
@@ -75,43 +80,63 @@ def _splits(sample: Sample, seed: int, rarity: float) -> tuple[list[ListedSplit[
     return splits, 1 if units.max() >= _MANY_UNITS else min(len(splits), _FEW_UNIT_FOLDS)
 
 
-def _learn_parts(task: Task, kinds: list[type[Part]]) -> tuple[dict[str, Part], dict[str, Array]]:
-    """Each part and its held-out predictions. Those that others build on go first."""
+def _process_stands_alone(task: Task, parts: dict[str, Part], held_out: dict[str, Array]) -> bool:
+    """Well ahead, it errs on a few rows at the edges, and those alone would set the weights."""
+    if not isinstance(process := parts.get(SmoothPart.name), SmoothPart):
+        return False
+    test = task.sample.take(tested_rows(task.scored_splits))
+    errors = {name: pooled_rmse(test, predictions) for name, predictions in held_out.items()}
+    error, others = errors.pop(process.name), min(errors.values())
+    if len(task.sample) <= _FEW_ROWS and test.units is None:
+        error = min(error, process.own_error * spread_of(test.y[0]))
+    return error < _WELL_AHEAD * others
+
+
+def _learn_parts(task: Task) -> tuple[dict[str, Part], dict[str, Array]]:
+    """Each part that is of use, and its held-out predictions."""
     parts: dict[str, Part] = {}
     predictions: dict[str, Array] = {}
-    bases = {name for kind in kinds for name in kind.builds_on}
-    with progress.stage("Fitting the parts", len(kinds)) as advance:
+    later = [kind for kind in PARTS if kind.builds_on or kind.is_costly]
+    with progress.stage("Fitting the parts", len(PARTS)) as advance:
 
         def learn(kind: type[Part]) -> None:
-            parts[kind.name], predictions[kind.name] = kind.learn(task, parts)
+            if kind.suits(task):
+                parts[kind.name], predictions[kind.name] = kind.learn(task, parts)
             advance()
 
-        for are_bases in True, False:
-            wave = [kind for kind in kinds if (kind.name in bases) == are_bases]
+        def learn_all(kinds: list[type[Part]]) -> None:
             if len(task.sample) <= _SIDE_BY_SIDE_ROWS:
-                threads.run_each(learn, wave)
+                threads.run_each(learn, kinds)
             else:
-                for kind in wave:
+                for kind in kinds:
                     learn(kind)
+
+        learn_all([kind for kind in PARTS if kind not in later])
+        is_settled = _process_stands_alone(task, parts, predictions)
+        learn_all([kind for kind in later if not (kind.is_costly and is_settled)])
     return parts, predictions
 
 
-def _response(task: Task) -> Response:
+def _response(task: Task, *others: Response) -> Response:
     """A loss with a log link needs positive predictions, and has bounds that the events support."""
     usual, own = Response.of_target(task.sample.y), task.formula.response
     if task.loss.family.link.name == "log":
         mean = task.loss.family.best_constant(task.sample.y, task.sample.weight)
         usual = Response("identity", mean, mean)
-    lower, upper = np.minimum(usual.lower, own.lower), np.maximum(usual.upper, own.upper)
-    return Response("identity", lower, upper)
+    lowers, uppers = zip(*((each.lower, each.upper) for each in (usual, own, *others)), strict=True)
+    return Response("identity", np.min(lowers, axis=0), np.max(uppers, axis=0))
 
 
-def _weights(task: Task, predictions: Array, draft: Draft, kinds: list[type[Part]]) -> Array:
+def _weights(task: Task, parts: dict[str, Part], by_name: dict[str, Array], draft: Draft) -> Array:
+    kinds = [kind for kind in PARTS if kind.name in parts]
+    predictions = np.array([by_name[kind.name] for kind in kinds])
     test, formula = task.sample.take(tested_rows(task.scored_splits)), kinds.index(SingleFormula)
     priors = np.array([kind.prior for kind in kinds])
     if task.loss.family.reweighted:
         return weigh_by_loss(test, predictions, priors, task.loss.family, _response(task))
     weights = weigh(test, predictions, priors)
+    if _process_stands_alone(task, parts, by_name):
+        weights = np.eye(len(kinds))[kinds.index(SmoothPart)]
     # A design has no rows to spare, so the folds say little of a formula that needs them all.
     if is_clear_cut(draft) and not draft.family.reweighted:
         held_out = pooled_rmse(test, np.einsum("p,por->or", weights, predictions))
@@ -129,11 +154,11 @@ def fit_blend(
     study: Study,
     leads: Leads,
     seed: int,
-    loss: Loss,
+    asked: FormulaLearner,
     nearby: Features | None = None,
 ) -> Blended:
     """`study` is of the rows, or of a sample of them. The rest is as in `Task`."""
-    draft = study.draft
+    draft, loss = study.draft, Loss.of(asked.recipe.family)
     formula, plan = study.fit(), draft.layout.plan
     doubted, undoubting = with_doubts(sample, plan), replace(plan, doubts=())
     recipe = replace(draft.recipe, plan=undoubting)
@@ -141,16 +166,26 @@ def fit_blend(
     rarity = rarity_under(loss.family, sample)
     splits, count = _splits(doubted, seed, rarity)
     task = Task(
-        doubted, seed, formula.model, learner, undoubting, splits, count, loss, rarity, nearby
+        doubted,
+        seed,
+        formula.model,
+        learner,
+        undoubting,
+        splits,
+        count,
+        loss,
+        rarity,
+        asked,
+        nearby,
     )
-    kinds = [kind for kind in PARTS if kind.suits(task)]
-
-    parts, by_name = _learn_parts(task, kinds)
+    parts, by_name = _learn_parts(task)
+    kinds = [kind for kind in PARTS if kind.name in parts]
     scored = tested_rows(task.scored_splits)
     tested, predictions = sample.take(scored), np.array([by_name[kind.name] for kind in kinds])
-    weights = _weights(task, predictions, draft, kinds)
-    response = _response(task)
-    weighty = [kind for kind, weight in zip(kinds, weights, strict=True) if weight]
+    weights = _weights(task, parts, by_name, draft)
+    weighty = {kind: weight for kind, weight in zip(kinds, weights, strict=True) if weight}
+    continuing = {kind: bounds for kind in weighty if (bounds := parts[kind.name].own_bounds)}
+    response = _response(task, *continuing.values())
     needed = {name for kind in weighty for name in (kind.name, *kind.builds_on)}
     entries = [
         Entry(
@@ -163,7 +198,7 @@ def fit_blend(
         for kind, weight in zip(kinds, weights, strict=True)
     ]
     held_out = response.predict(np.einsum("p,por->or", weights, predictions))
-    levelling = max(0.0, 1.0 - weights[kinds.index(Mean)] - weights[kinds.index(SingleFormula)])
+    levelling = min(1.0, sum(weighty[kind] for kind in weighty if kind not in (Mean, *continuing)))
     trend = Trend(float(levelling), formula.model, held_back(formula.model, draft.layout))
     # Otherwise its bag is of formulas, which continue their own trends.
     blend = Blend(

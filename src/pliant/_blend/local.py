@@ -16,15 +16,17 @@ from pliant._local.embedding import Embedding
 from pliant._local.fuzzy import FuzzyModel
 from pliant._local.fuzzy_kernel import Weighting
 from pliant._local.fuzzy_search import Grids, search_settings
+from pliant._local.scaling import Descent
 from pliant._local.space import Space, learn_embeddings, numeric_inputs
 from pliant._runtime.records import Array, require
 
-# Rounds of learning the distance, and rows that choose the settings. The flaws of several rough
+# The descent that learns the distance, and rows that choose the settings. The flaws of several rough
 # models average out, whereas a model that stands alone gets nearly the estimator's own effort.
-_ROUGH = 4, 600
-_CAREFUL = 7, 1_500
+_ROUGH = Descent(rounds=2, queries=128), 256
+_CAREFUL = Descent(rounds=7), 1_500
 # A kernel that tapers has no use for its last neighbour, and needs a few more to be continuous.
-_GRIDS = Grids(neighbours=[count for count in Grids().neighbours if count >= 5], tapers=(True,))
+# With very many it is slow, and does what the other parts do.
+_GRIDS = Grids(neighbours=[k for k in Grids().neighbours if 5 <= k <= 135], tapers=(True,))
 _MOST_RARITY = 2.5  # an event in every fifth row
 _MAX_RULES = 10  # in a file; each costs a tree of all the rows
 
@@ -64,7 +66,7 @@ class _Fitted:
 class _LocalLearner(Learner[Sample, _Fitted]):
     level_counts: Array
     features: Features
-    rounds: int
+    descent: Descent
     queries: int
     bag: Bag | None
 
@@ -74,7 +76,7 @@ class _LocalLearner(Learner[Sample, _Fitted]):
     def fit(self, training: Sample) -> _Fitted:
         training = _residuals(training, self.bag)
         embedding = learn_embeddings(
-            training, self.level_counts, self.features, linear=True, rounds=self.rounds
+            training, self.level_counts, self.features, linear=True, descent=self.descent
         )[0].embedding
         space = Space(training, embedding, None, numeric_inputs(embedding, self.level_counts))
         weighting, _ = search_settings(space, _GRIDS.within(len(training)), self.queries)
@@ -86,7 +88,8 @@ class LocalPart(Part):
     """A rule from each scored split. The final models apply them to all the rows."""
 
     name = "local fit"
-    prior = 0.4  # on most tables the two local parts share nearly all the weight
+    prior = 0.3
+    is_costly = True
 
     rules: tuple[Rule, ...]
 
@@ -103,11 +106,11 @@ class LocalPart(Part):
 
     @classmethod
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
-        rounds, queries = _ROUGH if task.scored > 1 else _CAREFUL
+        descent, queries = _ROUGH if task.scored > 1 else _CAREFUL
         learner = _LocalLearner(
             task.level_counts,
             waves_only(task.nearby or task.plan.features),
-            rounds,
+            descent,
             queries,
             cls._bag(bases),
         )
@@ -131,5 +134,4 @@ class LocalPart(Part):
 @dataclass(frozen=True)
 class CorrectedBag(LocalPart):
     name = "MARS, then local fit"
-    prior = 0.5
     builds_on = (Bag.name,)

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from pliant._blend.part import Member, Part
-from pliant._data.sample import Sample, spreads_of
+from pliant._data.sample import Sample
+from pliant._data.shuffling import shuffled_moves
 from pliant._families.response import Response
 from pliant._mars.model import MarsModel
 from pliant._mars.plan import Plan, with_doubts
 from pliant._runtime.records import Array, Caching, require
-
-_SHUFFLED_ROWS = 400  # shares to within a few points, for the cost of a small prediction per input
 
 
 @dataclass(frozen=True)
@@ -87,19 +86,11 @@ class Blend(Caching):
     @cached_property
     def importances(self) -> Array:
         """How far predictions move when an input is shuffled among a sample of the rows."""
-        rows = np.random.default_rng(0).permutation(len(self.sample))[:_SHUFFLED_ROWS]
-        x, spread = self.sample.x[:, rows], spreads_of(self.sample.y)
         # Shuffling for every member would be slow, so each part's first takes all of its weight.
         firsts = _merged(
             Member(weight, members[0].model) for weight, members in self._weighted_parts
         )
-        moves = np.zeros(len(x))
-        for weight, model in firsts:
-            before = model.predict(x)
-            for index in model.used:
-                shuffled = x.copy()
-                shuffled[index] = np.roll(x[index], 1)
-                moves[index] += weight * np.mean(((model.predict(shuffled) - before) / spread) ** 2)
+        moves = sum(weight * shuffled_moves(model, self.sample) for weight, model in firsts)
         return moves / (moves.sum() or 1.0)
 
     @property

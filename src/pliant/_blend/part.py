@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Protocol, Self
 from pliant._data.features import Features
 from pliant._data.sample import Sample
 from pliant._families.losses import Loss
+from pliant._families.response import Response
 from pliant._formula.learner import FormulaLearner
 from pliant._holdout.splits import ListedSplit
 from pliant._mars.model import MarsModel
@@ -40,6 +41,7 @@ class Task:
     scored: int  # the blend is weighed on the test rows of this many splits, from the first
     loss: Loss  # the user's, which the learner's family may only stand in for
     rarity: float  # of the rows with events
+    asked: FormulaLearner  # with the user's settings, before any scale was settled
     nearby: Features | None = None  # for local fits, if they may read a time that the plan hides
 
     @property
@@ -75,6 +77,13 @@ class Part(ABC):
     """Its weight, relative to the others', before any error is known."""
     builds_on: ClassVar[tuple[str, ...]] = ()
     """The parts that it needs among its `bases`. Those build on nothing themselves."""
+    is_costly: ClassVar[bool] = False
+    """Whether it waits for the other parts, and is left out if they leave it no chance."""
+
+    @property
+    def own_bounds(self) -> Response | None:
+        """If it continues trends past the training rows, rather than levelling off there."""
+        return None
 
     @classmethod
     def suits(cls, task: Task) -> bool:

@@ -5,6 +5,8 @@ from pliant._blend.local import CorrectedBag, LocalPart
 from pliant._blend.mean import Mean
 from pliant._blend.part import Part
 from pliant._blend.single import SingleFormula
+from pliant._blend.smooth import SmoothPart
+from pliant._blend.trees import Trees
 
 # The mean comes first: the others must beat it.
-PARTS: list[type[Part]] = [Mean, SingleFormula, Bag, LocalPart, CorrectedBag]
+PARTS: list[type[Part]] = [Mean, SingleFormula, Bag, LocalPart, CorrectedBag, SmoothPart, Trees]

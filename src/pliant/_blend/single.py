@@ -6,6 +6,7 @@ from typing import Self
 
 from pliant._blend.part import Member, Part, Task
 from pliant._data.sample import Sample
+from pliant._families.response import Response
 from pliant._holdout.cross_fit import cross_fit
 from pliant._mars.model import MarsModel
 from pliant._runtime.records import Array
@@ -22,6 +23,10 @@ class SingleFormula(Part):
     def learn(cls, task: Task, bases: Mapping[str, Part]) -> tuple[Self, Array]:
         folds = cross_fit(task.learner, task.thinned_splits[: task.scored], cls.name)
         return cls(task.formula), folds.predict(lambda fit, test: fit.model.predict(test.x))
+
+    @property
+    def own_bounds(self) -> Response:
+        return self.model.response
 
     def members(self, sample: Sample, bases: Mapping[str, Part]) -> list[Member]:
         return [Member(1.0, self.model)]

@@ -135,12 +135,13 @@ def search_settings(
         return grids.at(position), {}
     trials = _Trials(space, grids, queries)
     floor = ROUNDING_ERROR * space.target_spread[0]
+    needed = 1 - _WORTHWHILE * _QUERIES / queries  # fewer queries leave more to chance
     with progress.stage("Choosing settings") as advance:
         while previous is None or (position != previous).any():
             previous = position
             for move in (sign * move for move in _MOVES for sign in (1, -1)):
                 best = trials.walk(position, move)
-                if trials.error(best) < (1 - _WORTHWHILE) * trials.error(position) - floor:
+                if trials.error(best) < needed * trials.error(position) - floor:
                     position = best
                 advance()
     return grids.at(position), trials.errors

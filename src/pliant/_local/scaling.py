@@ -47,10 +47,8 @@ _KERNEL_PRECISION = 1.0
 _FIRMNESS_PRECISION = 0.3
 
 # The descent. More of any of these four gives a steadier result, in proportionally more time.
-ROUNDS = 8
-_STEPS_PER_ROUND = 12
-_QUERIES_PER_STEP = 512
-_QUERIES_PER_ROUND = 3 * _QUERIES_PER_STEP
+_ROUNDS, _QUERIES_PER_STEP = 8, 512
+_STEPS_PER_ROUND, _BATCHES_PER_ROUND = 12, 3
 _LEARNING_RATE = 0.15  # in logarithms; much longer steps would leave the neighbour lists stale
 _KERNEL_RATE_FACTOR = 3.0  # for the kernel and firmness: ridges have orders of magnitude to cross
 
@@ -63,13 +61,21 @@ _DROPPED_LOG_SCALE = -40.0  # shrinks an axis to below the rounding of the other
 _LEAST_DEVIATION = 1e-12  # keeps the logarithm finite for an axis on which all rows coincide
 
 
+class Descent(NamedTuple):
+    rounds: int = _ROUNDS
+    queries: int = _QUERIES_PER_STEP
+
+
+FULL_DESCENT = Descent()
+
+
 class Proposal(NamedTuple):
     embedding: Embedding
     optimism: float = 1.0  # the factor by which learning it lowered a leave-one-out RMSE, by chance
 
 
 def learn_scaling(
-    sample: Sample, level_counts: Array, *, linear: bool, rounds: int = ROUNDS
+    sample: Sample, level_counts: Array, *, linear: bool, descent: Descent
 ) -> list[Proposal]:
     """Learn a space for local planes, or for local means if not `linear`.
 
@@ -87,8 +93,8 @@ def learn_scaling(
     sample = sample.take(evenly(len(sample), _MAX_ROWS))
     axes, scales = _screen(sample, axes)
     objective = LeaveOneOutError(sample, axes, linear)
-    query_sets = _query_sets(len(sample))
-    learned = _descend(objective, starting_parameters(sample, axes, scales), query_sets, rounds)
+    query_sets = _query_sets(len(sample), _BATCHES_PER_ROUND * descent.queries)
+    learned = _descend(objective, starting_parameters(sample, axes, scales), query_sets, descent)
     optimism = len(learned.to_vector()) / len(sample)  # as in Akaike's criterion
     proposal = Proposal(_simplified(objective, learned, next(query_sets)), float(np.exp(optimism)))
     if optimism < _SLIGHT_OPTIMISM:
@@ -147,12 +153,12 @@ def _bends_towards_ranks(axis: Axis, column: Array) -> Array:
     return np.append(0.0, bends - np.log(deviation))  # no segment ends at the first knot
 
 
-def _query_sets(rows: int) -> Iterator[Array]:
+def _query_sets(rows: int, count: int) -> Iterator[Array]:
     """The queries of one round after another, cycling through the rows in a fixed shuffle."""
     order = np.random.default_rng(0).permutation(rows)
     while True:
-        yield order[:_QUERIES_PER_ROUND]
-        order = np.roll(order, -_QUERIES_PER_ROUND)
+        yield order[:count]
+        order = np.roll(order, -count)
 
 
 def _per_parameter(
@@ -163,7 +169,7 @@ def _per_parameter(
 
 
 def _descend(
-    objective: LeaveOneOutError, start: Parameters, query_sets: Iterator[Array], rounds: int
+    objective: LeaveOneOutError, start: Parameters, query_sets: Iterator[Array], descent: Descent
 ) -> Parameters:
     """Minimise the logarithm of the error, plus a quadratic penalty for leaving `start`."""
     precisions = _per_parameter(
@@ -179,13 +185,13 @@ def _descend(
     )
     prior_mean = start.to_vector()
     adam = Adam(len(prior_mean))
-    parameters = start
+    parameters, rounds = start, descent.rounds
     with progress.stage("Learning the distance", rounds) as advance:
         for round_ in range(rounds):
             rates = _LEARNING_RATE * (1 - round_ / rounds) * rate_factors
             queries = next(query_sets)
             lists = objective.neighbour_lists(parameters, queries)
-            batches = threads.slices(len(queries), _QUERIES_PER_STEP)
+            batches = threads.slices(len(queries), descent.queries)
             for step in range(_STEPS_PER_ROUND):
                 batch = batches[step % len(batches)]
                 _, of_error = objective.error_and_gradient(parameters, queries[batch], lists[batch])

@@ -19,7 +19,7 @@ from pliant._holdout.units import tuning_folds
 from pliant._local.cloud import Cloud
 from pliant._local.embedding import Embedding, fixed_embedding
 from pliant._local.lattice import Lattice
-from pliant._local.scaling import ROUNDS, Proposal, learn_scaling
+from pliant._local.scaling import FULL_DESCENT, Descent, Proposal, learn_scaling
 from pliant._runtime.records import Array, Caching, require
 
 Scaling = Literal["learned", "standard", "minmax", "none"]
@@ -119,12 +119,12 @@ class Space(Caching):
 
 
 def learn_embeddings(
-    sample: Sample, level_counts: Array, features: Features, *, linear: bool, rounds: int = ROUNDS
+    sample: Sample, level_counts: Array, features: Features, *, linear: bool, descent: Descent
 ) -> list[Proposal]:
     """As `learn_scaling`, on the features."""
     featured = replace(sample, x=features.values(sample.x))
     found = learn_scaling(
-        featured, features.level_counts(level_counts), linear=linear, rounds=rounds
+        featured, features.level_counts(level_counts), linear=linear, descent=descent
     )
     return [Proposal(Embedding(each.embedding.axes, features), each.optimism) for each in found]
 
@@ -157,7 +157,9 @@ def make_spaces(
     merged = replace(merged, y=scale.scores(merged.y)) if scale else merged
     if scaling == "learned":
         features = with_codes_of(features, merged.x, level_counts)
-        proposals = learn_embeddings(merged, level_counts, features, linear=linear)
+        proposals = learn_embeddings(
+            merged, level_counts, features, linear=linear, descent=FULL_DESCENT
+        )
     else:
         axes = fixed_embedding(
             features.values(weighted.x), features.level_counts(level_counts), scaling

@@ -132,7 +132,7 @@ class AutoMethod(LeaningMethod[AutoFit]):
         else:
             if level:  # the rows just before and after know it best
                 level, study = None, replace(study, separation=None)
-            blended = fit_blend(sample, study, _group_leads(study), self.seed, self._loss)
+            blended = fit_blend(sample, study, _group_leads(study), self.seed, self.plain)
         splits = [ListedSplit(sample, split.test_rows) for split in blended.scored_splits]
         predictions = blended.predictions
         if level:
@@ -151,7 +151,7 @@ class AutoMethod(LeaningMethod[AutoFit]):
         leads = _group_leads(study) if way.kind == "time" else Leads()
         learner = FormulaLearner.settled(recipe, study.level_counts, leads)
         study = replace(self, plain=learner)._study(rows)
-        return fit_blend(rows, study, leads, self.seed, self._loss, nearby)
+        return fit_blend(rows, study, leads, self.seed, self.plain, nearby)
 
 
 def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema, loss: Loss) -> AutoFit:

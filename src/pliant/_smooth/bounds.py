@@ -11,7 +11,7 @@ from pliant._runtime.records import Array
 from pliant._smooth.covariance import LINE, REACH
 from pliant._smooth.process import Process
 
-_WALKED_AXES = 24  # the likeliest to carry a trend. Each costs some two hundred predictions
+_WALKED_AXES = 12  # the likeliest to carry a trend. Each costs some two hundred predictions
 _WILD_SHARE = 0.1  # of made-up rows: if more leave the usual bounds, there are empty corners
 _NOISY = 0.3  # a process that leaves this share of the variance stays within the usual bounds
 

@@ -1,6 +1,7 @@
 """Tune a process on blocks of the rows, on each scale of the target, and condition it on them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from pliant._runtime import threads
 from pliant._runtime.records import Array
 from pliant._smooth import algebra
 from pliant._smooth.axes import Axes, lay_axes
+from pliant._smooth.bounds import with_reach
 from pliant._smooth.conditioning import Exact, Posterior, Sparse
 from pliant._smooth.covariance import Covariance, with_padding
 from pliant._smooth.likelihood import Block, kin_of
@@ -115,7 +117,7 @@ class Rival:
 
     def __init__(self, tuner: "Tuner", sample: Sample, axes: Axes, start: Start) -> None:
         self.sample, self.axes, self.scaled = sample, axes, Scaled.of(sample, start.link)
-        self.start = start
+        self.start, self.effort = start, tuner.effort
         may_bend = np.isin(axes.read, tuner.may_bend) & axes.is_number
         unit, has_units = float(self.scaled.unit[0, 0]), sample.units is not None
         parts = _parts(sample, tuner.effort.stages[0])
@@ -152,12 +154,12 @@ class Rival:
             for _ in range(stage.steps):
                 self.search.step()
 
-    @property
-    def tuned(self) -> Tuned:
+    def process(self) -> Process:
         covariance, axes = unpacked(self.search.vector, self.axes)
-        return Tuned(axes, covariance, self.scaled)
+        process = Tuned(axes, covariance, self.scaled).process(self.sample, self.effort)
+        return with_reach(process, self.sample.y, self.unexplained)
 
-    @property
+    @cached_property
     def unexplained(self) -> float:
         """The share of the variance in the errors of a block's rows, each left out."""
         if not self.search.evidence:
@@ -184,7 +186,9 @@ class Tuner:
         """The winner comes first. The rows are in a fixed order, and have no accidental copies."""
         laid_on = sample.take(evenly(len(sample), self.effort.rows))
         axes = lay_axes(laid_on, self.level_counts, self.features, self.may_bend)
-        starts = [start] if start else self._starts(sample)
+        starts = self._starts(sample)
+        if start:  # rows that have lost a level in time may have no logarithm
+            starts = [start._replace(link=links_to_try(sample.y, start.link)[0])]
         rivals = [Rival(self, sample, axes, each) for each in starts]
         first, *later = self.effort.stages
         for _ in range(first.steps):

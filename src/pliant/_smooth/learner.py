@@ -15,7 +15,6 @@ from pliant._data.thinning import evenly
 from pliant._holdout.cross_fit import Learner
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array, Caching, require, require_arrays, require_columns
-from pliant._smooth.bounds import with_reach
 from pliant._smooth.fitting import Effort, Rival, Stage, Tuned, Tuner
 from pliant._smooth.prior import Fixed
 from pliant._smooth.process import Process, SmoothModel
@@ -142,8 +141,8 @@ class SmoothLearner(Learner[Sample, SmoothFit]):
         with progress.stage("Tuning the process", len(samples)) as advance:
 
             def fit(sample: Sample) -> tuple[Process, SmoothSearch]:
-                best, *_ = rivals = tuner.tune(sample)
-                process = with_reach(best.tuned.process(sample, FULL), sample.y, best.unexplained)
+                rivals = tuner.tune(sample)
+                process = rivals[0].process()
                 advance()
                 return process, SmoothSearch.of(rivals)
 
