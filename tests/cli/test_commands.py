@@ -121,8 +121,11 @@ def test_compare(run, table):
         "cd-mars",
         "local",
         "mesh",
+        "smooth",
+        "boosting",
         "linear",
     }
+    assert 0.8 < next(model["r2"] for model in models if model["model"] == "boosting") < 1
     assert max(models, key=lambda model: model["rmse"])["model"] == "linear"
 
 

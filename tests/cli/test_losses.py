@@ -63,7 +63,7 @@ def test_every_loss_is_offered():
 def test_compare_ranks_by_the_loss_and_says_what_it_left_out(run, policies):
     result = run("compare", "policies.csv", *PRICING, "--set", "max_terms=8", "--json")
     *models, linear = json.loads(result.stdout)["models"]
-    assert {each["model"] for each in models} == {"auto", "mars", "cd-mars"}
+    assert {each["model"] for each in models} == {"auto", "mars", "cd-mars", "boosting"}
     assert [each["deviance"] for each in models] == sorted(each["deviance"] for each in models)
     assert linear["deviance"] == pytest.approx(models[0]["deviance"], rel=0.05)
     assert "Left out the model local, which does not take --loss" in result.stderr

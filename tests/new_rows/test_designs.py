@@ -66,7 +66,7 @@ def test_between_tight_clusters_on_a_cubic(gap, noise):
 
 def test_the_slope_at_evenly_spaced_points():
     x = np.linspace(0, 1, 15)[:, None]
-    model = FuzzyLocalRegressor().fit(x, np.exp(x[:, 0]))
+    model = FuzzyLocalRegressor(link="identity").fit(x, np.exp(x[:, 0]))
     np.testing.assert_allclose(model.predict_gradient(x), np.exp(x), rtol=0.2)
     between = x[1:] - 0.02
     np.testing.assert_allclose(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pliant._analysis.baseline import fit_constant, fit_linear
+from pliant._analysis.baseline import fit_boosting, fit_constant, fit_linear
 from pliant._analysis.measures import figures_of, of_classes, of_numbers
 from pliant._analysis.scores import Case, Score
 from pliant._data.counts import counted_rows
@@ -160,6 +160,13 @@ class Evaluation:
     def score_linear(self) -> Score:
         return self._score_baseline(
             "linear", lambda rows, _: fit_linear(rows, self.schema, self.family)
+        )
+
+    def score_boosting(self, like: Any) -> Score:
+        """Under the constraints of the fitted model `like`."""
+        monotone = like._pending.method.plain.recipe.growth.monotone
+        return self._score_baseline(
+            "boosting", lambda rows, _: fit_boosting(rows, self.schema, self.family, monotone)
         )
 
     def _score_baseline(self, name: str, refit: Refit) -> Score:

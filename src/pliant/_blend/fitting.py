@@ -142,7 +142,9 @@ def _weights(task: Task, parts: dict[str, Part], by_name: dict[str, Array], draf
         held_out = pooled_rmse(test, np.einsum("p,por->or", weights, predictions))
         own = pooled_rmse(test, draft.model.predict(test.x)) * np.sqrt(draft.optimism)
         errors = np.array([pooled_rmse(test, of_part) for of_part in predictions])
-        far_ahead = errors[formula] < _FAR_BETTER * np.delete(errors, formula).min()
+        # It need only be ahead of the process, which rounds a corner off where no row shows it.
+        margins = np.array([1.0 if kind is SmoothPart else _FAR_BETTER for kind in kinds])
+        far_ahead = errors[formula] < np.delete(margins * errors, formula).min()
         # Where rows have twins, the formula's own estimate leans on them.
         if far_ahead or (own < _FAR_BETTER * held_out and test.units is None):
             return np.eye(len(kinds))[formula]

@@ -20,7 +20,7 @@ from pliant._local.scaling import Descent
 from pliant._local.space import Space, learn_embeddings, numeric_inputs
 from pliant._runtime.records import Array, require
 
-# The descent that learns the distance, and rows that choose the settings. The flaws of several rough
+# How the distance is learned, and the rows that choose the settings. The flaws of several rough
 # models average out, whereas a model that stands alone gets nearly the estimator's own effort.
 _ROUGH = Descent(rounds=2, queries=128), 256
 _CAREFUL = Descent(rounds=7), 1_500

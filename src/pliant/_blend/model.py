@@ -90,7 +90,7 @@ class Blend(Caching):
         firsts = _merged(
             Member(weight, members[0].model) for weight, members in self._weighted_parts
         )
-        moves = sum(weight * shuffled_moves(model, self.sample) for weight, model in firsts)
+        moves = np.sum([share * shuffled_moves(m, self.sample) for share, m in firsts], axis=0)
         return moves / (moves.sum() or 1.0)
 
     @property

@@ -156,11 +156,12 @@ def run_compare(request: Request) -> None:
         cases = named_cases(scores, evaluation.schema)
         rows, headline = next(iter(cases.items()))
         scores.sort(key=lambda score: score.like(headline).loss)
-        scores.append(evaluation.score_linear())
-        constant = evaluation.score_constant()
         best, target = models[scores[0].name], evaluation.data.target.name
-        if request.report:
+        scores += [evaluation.score_boosting(best), evaluation.score_linear()]
+        constant = evaluation.score_constant()
+        if request.report:  # it is about the best of pliant's own models, which comes first
             _write_report(request, best, evaluation, scores, constant, cases)
+        scores[:-1] = sorted(scores[:-1], key=lambda score: score.like(headline).loss)
     for sentence in best._leak_in_words():
         say(sentence)
     if request.as_json:

@@ -52,8 +52,12 @@ def tame_range(ordered: Array, jump: float) -> tuple[float, float]:
     return last_tame(ordered[tail::-1], inner_high), last_tame(ordered[-tail - 1 :], inner_low)
 
 
+def tame_target_range(target: Profile) -> tuple[float, float]:
+    return tame_range(target.ordered, _WILD_TARGET_JUMP)
+
+
 def has_wild_values(target: Profile) -> bool:
-    return tame_range(target.ordered, _WILD_TARGET_JUMP) != (target.ordered[0], target.ordered[-1])
+    return tame_target_range(target) != (target.ordered[0], target.ordered[-1])
 
 
 def with_margin(low: Bound, high: Bound) -> tuple[Bound, Bound]:

@@ -85,7 +85,8 @@ class State(Generic[Fit]):
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.model, self.importances, self.schema, self.loss)
+        is_of_logs = getattr(self.fit.model, "is_of_logarithms", False)
+        return Subject(self.model, self.importances, self.schema, self.loss, is_of_logs)
 
     def check(self) -> None:
         self.schema.check()

@@ -79,6 +79,7 @@ class LocalRegressor(Regressor[LocalFit]):
             learner, leads, link, reading.may_log if is_learned else ()
         )
         with threads.using(self.n_jobs), blas.on_one_thread():
+            method = method.with_scales(sample)
             fitted = method.fit(sample)
             space = fitted.fit.model.space
             space.cloud  # noqa: B018 (built now, so that the first query is as quick as any)

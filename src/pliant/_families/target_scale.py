@@ -43,6 +43,11 @@ class TargetScale:
     def is_log(self) -> bool:
         return self.link_name == "log"
 
+    @property
+    def is_of_logarithms(self) -> bool:
+        """Of the target itself, with nothing added."""
+        return self.is_log and not self.raised.any()
+
     def scores(self, y: Array) -> Array:
         return np.log(y + self.raised) if self.is_log else y
 

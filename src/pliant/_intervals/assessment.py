@@ -20,7 +20,7 @@ from pliant._intervals.held_out import Error, HeldOut, Kind
 from pliant._intervals.leaks import likely_leak
 from pliant._intervals.measured import measured_widening
 from pliant._intervals.probing import Probe
-from pliant._intervals.spread import Spread, learn_spread
+from pliant._intervals.spread import Spread, learn_proportional_spread, learn_spread
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array, require
 
@@ -60,6 +60,7 @@ class Subject:
     importances: Array
     schema: Schema
     loss: Loss
+    errs_in_proportion: bool = False  # to its predictions
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,8 @@ class Assessor:
         if between.any() and not family.measure:  # only squared errors add up so
             error = _with_deviation(errors[0], between, sample)
             errors += [error] if error.rmse > LARGER * errors[0].rmse else []
-        spread = learn_spread(replace(usual.tested, y=usual.predictions), residuals, level_counts)
+        learn = learn_proportional_spread if self.subject.errs_in_proportion else learn_spread
+        spread = learn(replace(usual.tested, y=usual.predictions), residuals, level_counts)
         # Between the levels of a design, or with more exposure, the target may pass any seen.
         is_open = errors[-1].kind == "between" or schema.exposure
         bounds = Response.floored(sample.y) if is_open else possible_values(sample.y)

@@ -38,12 +38,14 @@ class Spread:
     noise: tuple[MarsModel, ...]  # the root of an error's size, relative to the mean of that
     ratios: Array  # (outputs, rows), ascending: of errors, observed less predicted, to their sizes
     is_signed: bool = True  # if not, the ratios are those of the errors' own sizes
+    typical: Array | None = None  # (outputs, 1): the mean prediction, if errors grow in proportion
 
     def reaches(self, x: Array, predictions: Array, coverage: float) -> Array:
         """How far an interval reaches below and above each prediction: (2, outputs, rows)."""
         features = np.concatenate([x, predictions])
         sizes = [_size(model, features) for model in self.noise] or [np.ones_like(predictions)]
-        return np.mean(sizes, axis=0) * self._ends(coverage)[:, :, None]
+        growth = 1.0 if self.typical is None else np.abs(predictions) / self.typical
+        return growth * np.mean(sizes, axis=0) * self._ends(coverage)[:, :, None]
 
     def _ends(self, coverage: float) -> Array:
         """(2, outputs), in sizes."""
@@ -65,6 +67,9 @@ class Spread:
         require(self.ratios.ndim == 2 and len(self.noise) <= _FOLDS, "calibration")
         require_numbers("calibration", (outputs, self.ratios.shape[1]), self.ratios)
         require(np.abs(self.ratios).sum() < MAX_MAGNITUDE**1.5, "calibration")
+        if self.typical is not None:
+            require_numbers("calibration", (outputs, 1), self.typical)
+            require(self.typical.min() > 1 / MAX_MAGNITUDE, "calibration")
         level_counts = _with_predictions(level_counts, outputs)
         for model in self.noise:
             model.check(level_counts, outputs)
@@ -116,3 +121,11 @@ def learn_spread(
         lambda model, test: _size(model, test.x)
     )
     return Spread(tuple(folds.models), np.sort(ratios, axis=1))
+
+
+def learn_proportional_spread(rows: Sample, errors: Array, level_counts: Array) -> Spread:
+    """For a fit to logarithms. A sum of sizes would take small predictions' intervals to zero."""
+    if rows.y.min() <= 1 / MAX_MAGNITUDE:
+        return learn_spread(rows, errors, level_counts)
+    typical = rows.y.mean(axis=1, keepdims=True)
+    return replace(learn_spread(rows, errors * (typical / rows.y), level_counts), typical=typical)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pliant._data.domain import profile_of, tame_target_range
 from pliant._data.sample import Sample, spreads_of
 from pliant._local.embedding import Embedding
 from pliant._runtime import threads
@@ -17,6 +18,7 @@ from pliant._runtime.jit import helper, kernel, unsigned
 from pliant._runtime.records import Array, Caching
 
 _TRIED_ONE_IN, _MOST_TRIES = 3, 12  # of the axes, at a split: Breiman's share, at a bounded cost
+_LEAST_ROWS = 4  # to split, so that few leaves hold one row and its noise alone
 _LEAST_RAMP = 0.01  # of a node's range, on either side of its cut, so that no slope is very steep
 _ORDERS, _DRAWS = 61, 251  # that a tree's splits choose among; primes, so that few share both
 _BETTER = 1 + 1e-5  # so that rounding does not choose among splits that part the rows alike
@@ -106,7 +108,7 @@ def _grow(
                 value[node, output] += weight[row] * y[output, row]
         for output in range(len(y)):
             value[node, output] /= total
-        if len(own) > 1:
+        if len(own) >= _LEAST_ROWS:
             key = first[node] + stop[node]  # so that a change in one branch leaves the others alone
             order, cuts = orders[key % len(orders)], draws[(key + len(own)) % len(draws)]
             axis, cut, width = _best_cut(places, y, weight, own, value[node], order, cuts)
@@ -176,7 +178,9 @@ class Forest(Caching):
     @cached_property
     def trees(self) -> list[Tree]:
         places, (centre, unit) = self.embedding.place(self.sample.x).T.copy(), self._scale
-        y, weight = np.ascontiguousarray((self.sample.y - centre) / unit), self.sample.weight.copy()
+        # A leaf would repeat a wild target in full.
+        y = np.array([row.clip(*tame_target_range(profile_of(row))) for row in self.sample.y])
+        y, weight = (y - centre) / unit, self.sample.weight.copy()
         tries = min(-(-len(places) // _TRIED_ONE_IN), _MOST_TRIES)
 
         def grow(index: int) -> Tree:

@@ -95,12 +95,19 @@ def learn_scaling(
     objective = LeaveOneOutError(sample, axes, linear)
     query_sets = _query_sets(len(sample), _BATCHES_PER_ROUND * descent.queries)
     learned = _descend(objective, starting_parameters(sample, axes, scales), query_sets, descent)
-    optimism = len(learned.to_vector()) / len(sample)  # as in Akaike's criterion
-    proposal = Proposal(_simplified(objective, learned, next(query_sets)), float(np.exp(optimism)))
+    embedding = _simplified(objective, learned, next(query_sets))
+    optimism = _parameters_in(embedding) / len(sample)  # as in Akaike's criterion
+    proposal = Proposal(embedding, float(np.exp(optimism)))
     if optimism < _SLIGHT_OPTIMISM:
         return [proposal]
     scaled = tuple(axis.times(scale) for axis, scale in zip(axes, scales, strict=True))
     return [proposal, Proposal(Embedding(scaled)), Proposal(Embedding(tuple(axes)))]
+
+
+def _parameters_in(embedding: Embedding) -> float:
+    """Each axis has a scale, a firmness and any bends. One only sets the unit of the others."""
+    counts = [2 + len(axis.x) * can_bend(axis) for axis in embedding.axes]
+    return float(np.mean(counts) * (len(counts) - 1))
 
 
 def _screen(sample: Sample, axes: list[Axis]) -> tuple[list[Axis], Array]:

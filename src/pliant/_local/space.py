@@ -196,6 +196,10 @@ class LocalModel(Caching, ABC):
     def used(self) -> set[int]:
         return set(self.space.embedding.origins.tolist())
 
+    @property
+    def is_of_logarithms(self) -> bool:
+        return bool(self.space.scale and self.space.scale.is_of_logarithms)
+
     def for_means(self, tuning: Space) -> Self:
         """With the shift that a log link needs, from the errors of rows that are left out."""
         if not self.space.scale or len(tuning.sample) < 2:

@@ -53,6 +53,7 @@ def _scales(scout: FormulaLearner, sample: Sample) -> tuple[LinkName, list[int]]
 class LocalMethod(LeaningMethod[NearbyFit]):
     learner: Any  # a `FuzzyLearner`, `MeshLearner` or `SmoothLearner`
     scout: FormulaLearner | None = None  # whose formula says on which scales to read the table
+    scales: tuple[LinkName, list[int]] | None = None  # what it said of all the rows. Refits keep it
 
     @classmethod
     def of(
@@ -71,6 +72,13 @@ class LocalMethod(LeaningMethod[NearbyFit]):
         )
         return cls(FormulaLearner.settled(recipe, counts, leads), learner, scout)
 
+    def with_scales(self, sample: Sample) -> Self:
+        return replace(self, scales=_scales(self.scout, sample)) if self.scout else self
+
+    @property
+    def in_full(self) -> Self:
+        return replace(self, scales=None)
+
     @property
     def _has_fallbacks(self) -> bool:
         """A distance that the user fixed is used for every row."""
@@ -80,7 +88,8 @@ class LocalMethod(LeaningMethod[NearbyFit]):
         settings = self.learner.settings
         features = settings.cycles or Features(len(self.learner.level_counts))
         if self.scout:
-            link, logs = _scales(self.scout, sample)
+            link, logs = self.scales or _scales(self.scout, sample)
+            link = links_to_try(sample.weighted().y, link)[0]
             settings, features = replace(settings, link=link), with_logs(features, logs)
         features = features.hiding(hidden) if hidden else features
         return replace(self.learner, settings=replace(settings, cycles=features)).fit(sample)

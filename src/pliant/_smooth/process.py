@@ -92,6 +92,10 @@ class SmoothModel:
         return {index for each in self.processes for index in each.axes.origins.tolist()}
 
     @property
+    def is_of_logarithms(self) -> bool:
+        return all(each.scale.is_of_logarithms for each in self.processes)
+
+    @property
     def response(self) -> Response:
         ends = [(each.response.lower, each.response.upper) for each in self.processes]
         return Response("identity", *np.concatenate(ends, axis=1))
