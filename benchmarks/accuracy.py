@@ -1,7 +1,7 @@
 """Error, fit time and interval coverage on the wide suite.
 
-Name the models to run: mars, cd-mars, local, mesh, auto. With --intervals, 90% intervals are scored
-too; with --catboost, CatBoost's default fit is timed on each table's first fold.
+Name the models to run: mars, cd-mars, local, mesh, smooth, auto. With --intervals, 90% intervals
+are scored too; with --catboost, CatBoost's default fit is timed on each table's first fold.
 """
 
 import sys
@@ -27,6 +27,7 @@ MODELS = {  # each with the peer of its own kind, whose errors are known on the 
     "cd-mars": (pliant.CDMARSRegressor, "earth_best"),
     "local": (pliant.FuzzyLocalRegressor, "knn_tuned"),
     "mesh": (pliant.MeshKernelRegressor, "knn_tuned"),
+    "smooth": (pliant.SmoothRegressor, "catboost"),
     "auto": (pliant.AutoRegressor, "catboost"),
 }
 
@@ -100,6 +101,7 @@ def run(name, with_intervals, beside_catboost):
         results.add(summary, *scores.agg(summary).tolist())
     core = (scores.RMSE / peer_errors()[peer]).dropna()
     print(f"\nOver the best peer: {geometric_mean(scores['over best peer']):.3f}")
+    print(f"Wins: {(scores['over best peer'] < 1).sum()} of {len(scores)}")
     print(f"On the core tables, over {peer}: {geometric_mean(core):.3f}")
 
 

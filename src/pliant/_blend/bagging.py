@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from pliant._blend.part import Member, Part, Task
-from pliant._blend.steps import check_steps, find_steps, widen, widen_counts
+from pliant._blend.steps import check_steps, find_steps, narrow_slopes, widen, widen_counts
 from pliant._data.curve import Curve
 from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
@@ -31,7 +31,6 @@ _FORMULA_DEGREE = 3  # one more than the single formula has
 _SEEDS_APART = 10  # the rounds of one fit take the next few
 _TERM_BUDGET = 450  # terms times the root of the inputs: nine inputs may have 150 terms
 _SLOTS_PER_INPUT = 32  # of a numeric input, against which levels are counted
-_NUDGE = 1e-5  # of a code. Between codes a model is straight, so any short step gives its slope
 _MAX_MODELS = 100  # in a file; a fit makes one for each fold
 
 # Ways to tame a rich basis, from the strongest to none: pruning at a GCV penalty, or shrinking
@@ -189,19 +188,7 @@ class Bag(Part):
         wide, total = widen(self.steps, x), np.zeros(1)
         for model in self.models:
             total = total + model.gradient(wide)
-        slopes = total[:, : len(x)] / len(self.models)
-        for place, step in enumerate(self.steps, len(x)):
-            slopes[:, step.input] += self._along_codes(wide, place) * step.slope(x[step.input])
-        return slopes
-
-    def _along_codes(self, wide: Array, place: int) -> Array:
-        """The slope by a step's code. At a level it is the mean of both sides."""
-        codes, last = wide[place], self.steps[place - len(wide)].z.max()
-        ends = (codes - _NUDGE).clip(1, last), (codes + _NUDGE).clip(1, last)
-        low, high = (
-            self._predict_wide(np.vstack([wide[:place], end, wide[place + 1 :]])) for end in ends
-        )
-        return (high - low) / np.maximum(ends[1] - ends[0], _NUDGE)
+        return narrow_slopes(self.steps, wide, total / len(self.models), self._predict_wide)
 
     def check(self, sample: Sample, level_counts: Array) -> None:
         require(0 < len(self.models) <= _MAX_MODELS, "bag")

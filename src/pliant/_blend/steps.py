@@ -4,6 +4,8 @@ A designed experiment may respond to its settings in no smooth order. A *step* i
 an input to its level's code. Between two values it gives a fraction, at which terms interpolate.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pliant._data.curve import Curve
@@ -12,6 +14,7 @@ from pliant._data.sample import Sample
 from pliant._data.traits import MOST_LEVELS, levels_of
 from pliant._runtime.records import Array, require
 
+_NUDGE = 1e-5  # of a code. Between codes a model is straight, so any short step gives its slope
 _LEAST_STEPS = 4  # hinges can fit any response to three values
 _ROWS_PER_STEP = 8  # fewer would say little about a level's mean
 
@@ -43,3 +46,18 @@ def widen(steps: tuple[Curve, ...], x: Array) -> Array:
 
 def widen_counts(steps: tuple[Curve, ...], level_counts: Array) -> Array:
     return np.array([*level_counts, *(int(step.z.max()) for step in steps)])
+
+
+def narrow_slopes(
+    steps: tuple[Curve, ...], wide: Array, slopes: Array, predict: Callable[[Array], Array]
+) -> Array:
+    """From `slopes` with the codes held, to those in which the codes follow their inputs."""
+    inputs = len(wide) - len(steps)
+    slopes = slopes[:, :inputs].copy()
+    for place, step in enumerate(steps, inputs):
+        # At a level, the slope by its code is the mean of both sides.
+        ends = [(wide[place] + nudge).clip(1, step.z.max()) for nudge in (-_NUDGE, _NUDGE)]
+        low, high = (predict(np.vstack([wide[:place], end, wide[place + 1 :]])) for end in ends)
+        by_code = (high - low) / np.maximum(ends[1] - ends[0], _NUDGE)
+        slopes[:, step.input] += by_code * step.slope(wide[step.input])
+    return slopes

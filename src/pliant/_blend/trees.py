@@ -1,17 +1,17 @@
 """A forest as a part. On small, noisy tables it errs in other places than the smooth parts do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 from pliant._blend.local import may_fit_locally
 from pliant._blend.part import Member, Part, Task
 from pliant._data.cycles import waves_only
 from pliant._data.features import Features
-from pliant._data.sample import Sample, standardised
+from pliant._data.sample import Sample
 from pliant._holdout.cross_fit import Learner, cross_fit
-from pliant._local.candidate_axes import candidate_axes
-from pliant._local.embedding import NO_AXIS, Embedding
+from pliant._local.candidate_axes import candidate_embedding
+from pliant._local.embedding import Embedding
 from pliant._local.forest import Forest
 from pliant._runtime.records import Array, require
 
@@ -25,19 +25,15 @@ class _ForestLearner(Learner[Sample, Forest]):
     features: Features
     seed: int
 
-    def embedding(self, rows: Sample) -> Embedding:
-        featured = replace(rows, x=self.features.values(rows.x), y=standardised(rows.y))
-        axes = candidate_axes(featured, self.features.level_counts(self.level_counts))
-        return Embedding(tuple(axes or [NO_AXIS]), self.features)
-
     def fit(self, training: Sample) -> Forest:
-        return Forest(training, self.embedding(training), _SCORED_TREES, self.seed)
+        embedding = candidate_embedding(training, self.level_counts, self.features)
+        return Forest(training, embedding, _SCORED_TREES, self.seed)
 
 
 @dataclass(frozen=True)
 class Trees(Part):
     name = "random trees"
-    prior = 0.3
+    prior = 0.5
 
     embedding: Embedding
     seed: int
@@ -53,7 +49,9 @@ class Trees(Part):
         learner = _ForestLearner(task.level_counts, waves_only(task.plan.features), task.seed)
         folds = cross_fit(learner, task.scored_splits, cls.name)
         held_out = folds.predict(lambda forest, test: forest.predict(test.x))
-        return cls(learner.embedding(task.sample), task.seed), held_out
+        return cls(
+            candidate_embedding(task.sample, task.level_counts, learner.features), task.seed
+        ), held_out
 
     def members(self, sample: Sample, bases: Mapping[str, Part]) -> list[Member]:
         return [Member(1.0, Forest(sample, self.embedding, _TREES, self.seed))]

@@ -5,9 +5,17 @@ import math
 import numpy as np
 
 from pliant._data.domain import FEW_GAPS, has_wild_values, input_bounds, profile_of
-from pliant._data.sample import Sample, spread_of
+from pliant._data.features import Features
+from pliant._data.sample import Sample, spread_of, standardised
 from pliant._data.traits import traits_of
-from pliant._local.embedding import Axis, common_levels, gap_indicator, level_indicator
+from pliant._local.embedding import (
+    NO_AXIS,
+    Axis,
+    Embedding,
+    common_levels,
+    gap_indicator,
+    level_indicator,
+)
 from pliant._runtime.records import Array
 
 # Each segment of a numeric axis has a slope to learn, so more of them fit both skew and noise.
@@ -33,12 +41,19 @@ def candidate_axes(sample: Sample, level_counts: Array) -> list[Axis]:
         else:
             axes += _numeric_axes(index, column, wild_target)
 
-    standardised = []
+    scaled = []
     for axis in axes:
         deviation = spread_of(axis.at(sample.x[axis.input]))
         if deviation:
-            standardised.append(axis.times(1 / deviation))
-    return standardised
+            scaled.append(axis.times(1 / deviation))
+    return scaled
+
+
+def candidate_embedding(sample: Sample, level_counts: Array, features: Features) -> Embedding:
+    """All the candidates among the features, as they are."""
+    featured = Sample(features.values(sample.x), standardised(sample.y), sample.weight)
+    axes = candidate_axes(featured, features.level_counts(level_counts))
+    return Embedding(tuple(axes or [NO_AXIS]), features)
 
 
 def _numeric_axes(index: int, column: Array, wild_target: bool) -> list[Axis]:
