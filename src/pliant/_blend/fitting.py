@@ -19,6 +19,7 @@ from pliant._blend.stacking import weigh, weigh_by_loss
 from pliant._data.features import Features
 from pliant._data.sample import Sample, pooled_rmse, spread_of
 from pliant._data.thinning import evenly
+from pliant._data.traits import levels_of
 from pliant._dependence.finding import Leads
 from pliant._families.losses import Loss, mean_loss, rarity_under
 from pliant._families.response import Response
@@ -37,6 +38,7 @@ _FAR_BETTER = (
     0.6  # of the held-out RMSE: more than a formula's own estimate is likely to flatter it
 )
 _WELL_AHEAD = 0.8  # of the held-out RMSE: on real tables, blending then gains nothing
+_DESIGN_ROWS = 32  # of a composite design in up to four inputs
 _FEW_ROWS = 80  # with so few, a smooth fit can be far better for the fifth that a fold lacks
 _SMALL_ROWS = 3_000  # up to here every fold is scored; past it, one fold scores well enough
 _LARGE_FOLDS = (
@@ -80,6 +82,17 @@ def _splits(sample: Sample, seed: int, rarity: float) -> tuple[list[ListedSplit[
     return splits, 1 if units.max() >= _MANY_UNITS else min(len(splits), _FEW_UNIT_FOLDS)
 
 
+def _is_small_design(task: Task) -> bool:
+    """It cannot show a corner, and yet most parts would put one at each level, and a peak on it."""
+    numbers = task.sample.x[task.level_counts == 0]
+    if len(task.sample) > _DESIGN_ROWS or len(numbers) < 2:
+        return False
+    counts = [
+        0 if (found := levels_of(x, rows_per_level=2)) is None else len(found) for x in numbers
+    ]
+    return min(counts) > 0 and max(counts) > 2
+
+
 def _process_stands_alone(task: Task, parts: dict[str, Part], held_out: dict[str, Array]) -> bool:
     """Well ahead, it errs on a few rows at the edges, and those alone would set the weights."""
     if not isinstance(process := parts.get(SmoothPart.name), SmoothPart):
@@ -89,7 +102,7 @@ def _process_stands_alone(task: Task, parts: dict[str, Part], held_out: dict[str
     error, others = errors.pop(process.name), min(errors.values())
     if len(task.sample) <= _FEW_ROWS and test.units is None:
         error = min(error, process.own_error * spread_of(test.y[0]))
-    return error < _WELL_AHEAD * others
+    return error < _WELL_AHEAD * (errors[Mean.name] if _is_small_design(task) else others)
 
 
 def _learn_parts(task: Task) -> tuple[dict[str, Part], dict[str, Array]]:
