@@ -6,6 +6,7 @@ Only the few choices of how to read the table, such as its link, are made on all
 """
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -93,15 +94,20 @@ def _is_small_design(task: Task) -> bool:
     return min(counts) > 0 and max(counts) > 2
 
 
+def _own_error(parts: dict[str, Part], test: Sample) -> float:
+    """The process's estimate of its RMSE."""
+    return cast(SmoothPart, parts[SmoothPart.name]).own_error * spread_of(test.y[0])
+
+
 def _process_stands_alone(task: Task, parts: dict[str, Part], held_out: dict[str, Array]) -> bool:
     """Well ahead, it errs on a few rows at the edges, and those alone would set the weights."""
-    if not isinstance(process := parts.get(SmoothPart.name), SmoothPart):
+    if SmoothPart.name not in parts:
         return False
     test = task.sample.take(tested_rows(task.scored_splits))
     errors = {name: pooled_rmse(test, predictions) for name, predictions in held_out.items()}
-    error, others = errors.pop(process.name), min(errors.values())
+    error, others = errors.pop(SmoothPart.name), min(errors.values())
     if len(task.sample) <= _FEW_ROWS and test.units is None:
-        error = min(error, process.own_error * spread_of(test.y[0]))
+        error = min(error, _own_error(parts, test))
     return error < _WELL_AHEAD * (errors[Mean.name] if _is_small_design(task) else others)
 
 
@@ -148,7 +154,7 @@ def _weights(task: Task, parts: dict[str, Part], by_name: dict[str, Array], draf
     if task.loss.family.reweighted:
         return weigh_by_loss(test, predictions, priors, task.loss.family, _response(task))
     weights = weigh(test, predictions, priors)
-    if _process_stands_alone(task, parts, by_name):
+    if process_is_alone := _process_stands_alone(task, parts, by_name):
         weights = np.eye(len(kinds))[kinds.index(SmoothPart)]
     # A design has no rows to spare, so the folds say little of a formula that needs them all.
     if is_clear_cut(draft) and not draft.family.reweighted:
@@ -158,6 +164,8 @@ def _weights(task: Task, parts: dict[str, Part], by_name: dict[str, Array], draf
         # It need only be ahead of the process, which rounds a corner off where no row shows it.
         margins = np.array([1.0 if kind is SmoothPart else _FAR_BETTER for kind in kinds])
         far_ahead = errors[formula] < np.delete(margins * errors, formula).min()
+        if process_is_alone and _is_small_design(task):  # its folds cannot tell the two apart
+            far_ahead, held_out = False, min(held_out, _own_error(parts, test))
         # Where rows have twins, the formula's own estimate leans on them.
         if far_ahead or (own < _FAR_BETTER * held_out and test.units is None):
             return np.eye(len(kinds))[formula]
