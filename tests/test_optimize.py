@@ -158,3 +158,4 @@ def test_the_command(tmp_path):
     assert "Settings for the greatest wear" in run("--maximize").stdout
     assert "one of --maximize and --minimize" in run().stderr
     assert "COLUMN=VALUE" in str(run("--maximize", "--fix", "size").exception)
+    assert "needs a number" in str(run("--maximize", "--fix", "size=large").exception)

@@ -74,7 +74,7 @@ class _RidgeLearner(Learner[Sample, Ridge]):
 @dataclass(frozen=True)
 class Lines(Part):
     name = "straight lines"
-    prior = 0.1
+    prior = 0.0  # it is there for the tables that the other parts all miss
 
     model: Ridge
 

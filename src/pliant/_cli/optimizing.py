@@ -26,6 +26,7 @@ def _read(request: Request, model: Any, texts: tuple[str, ...]) -> tuple[Any, di
     import polars as pl
 
     from pliant._cli.inputs import opened
+    from pliant._data.interpreter import CellError
     from pliant._tables.new_rows import find_inputs, read_inputs
 
     schema = model.state.schema
@@ -34,11 +35,16 @@ def _read(request: Request, model: Any, texts: tuple[str, ...]) -> tuple[Any, di
         columns = find_inputs(table, schema.columns)
         batches = (read_inputs(cells, columns, interpreter) for cells in table.batches())
         frames = [pl.DataFrame({c.name: batch[n] for n, c in columns.items()}) for batch in batches]
-        cells = {name: pl.Series([text]) for name, text in typed.items()}
-        values = read_inputs(cells, {name: by_name[name] for name in typed}, interpreter)
+        fixed: dict[str, Any] = {}
+        for name, text in typed.items():
+            column = by_name[name]
+            try:
+                value = read_inputs({name: pl.Series([text])}, {name: column}, interpreter)[name][0]
+            except CellError:
+                raise ValueError(f"--fix {name} needs a {column.kind}, not {text!r}.") from None
+            fixed[name] = text if column.kind == "text" else value  # an unknown level is named
     if not sum(map(len, frames)):
         raise ValueError(f"{table.source} has a header but no rows.")
-    fixed = {n: typed[n] if by_name[n].kind == "text" else values[n][0] for n in typed}
     return pl.concat(frames, how="vertical_relaxed"), fixed
 
 
