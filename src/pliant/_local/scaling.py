@@ -53,7 +53,8 @@ _LEARNING_RATE = 0.15  # in logarithms; much longer steps would leave the neighb
 _KERNEL_RATE_FACTOR = 3.0  # for the kernel and firmness: ridges have orders of magnitude to cross
 
 # Simplifying the result.
-_SLIGHT_OPTIMISM = 0.05  # of the error: learning nearly always gains more than this
+_SMALL_ROWS = 1_000  # with more, the prior holds most parameters, and their count misleads
+_SLIGHT_OPTIMISM = 0.03  # of the error: learning nearly always gains more than this
 _BENDING_GAIN = 0.02  # of the error; bends must earn this much, since they spoil an exact plane
 _SHORT = 0.05  # of the widest axis: it then adds a quarter of a percent to squared distances
 _DROPPING_LOSS = 0.003  # of the error: a small price for a quicker search on fewer axes
@@ -98,7 +99,7 @@ def learn_scaling(
     embedding = _simplified(objective, learned, next(query_sets))
     optimism = _parameters_in(embedding) / len(sample)  # as in Akaike's criterion
     proposal = Proposal(embedding, float(np.exp(optimism)))
-    if optimism < _SLIGHT_OPTIMISM:
+    if optimism < _SLIGHT_OPTIMISM or len(sample) > _SMALL_ROWS:
         return [proposal]
     scaled = tuple(axis.times(scale) for axis, scale in zip(axes, scales, strict=True))
     return [proposal, Proposal(Embedding(scaled)), Proposal(Embedding(tuple(axes)))]

@@ -4,11 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from pliant._data.features import Features
 from pliant._data.hashing import thinned
 from pliant._data.repeats import merge_copies
 from pliant._data.rows import as_rows
-from pliant._data.sample import Sample
+from pliant._data.sample import Sample, pooled_rmse
+from pliant._data.thinning import evenly
 from pliant._dependence.finding import Leads
 from pliant._families.links import LinkName
 from pliant._families.target_scale import links_to_try
@@ -29,6 +32,8 @@ from pliant._smooth.learner import SmoothFit
 NearbyFit = TypeVar("NearbyFit", bound=FuzzyFit | MeshFit | SmoothFit)
 # The pilot only has to leave residuals in which a time or a group would show.
 _PILOT = Growth(max_degree=2, max_terms=31, tol=1e-3, refine=False, classic=False)
+_TRIED_ROWS = 3_000  # two fits of so many take under a second
+_PLAIN: tuple[LinkName, list[int]] = "identity", []
 _SCOUTED_ROWS = 5_000  # a scale that so many rows cannot tell is of little use
 
 
@@ -37,14 +42,12 @@ def _scales(scout: FormulaLearner, sample: Sample) -> tuple[LinkName, list[int]]
 
     Under the identity link there are none, since a learned distance bends a skewed input anyway.
     """
-    sample = sample.weighted()
     links = links_to_try(sample.y, scout.link)
     if "log" not in links or (len(links) == 1 and not scout.may_log):
         return links[0], []
-    rows = as_rows(replace(merge_copies(sample)[0], units=None))
-    plan = scout.best_draft(thinned(rows, _SCOUTED_ROWS)).layout.plan
+    plan = scout.best_draft(thinned(as_rows(sample), _SCOUTED_ROWS)).layout.plan
     if not (plan.log_target or len(links) == 1):
-        return "identity", []
+        return _PLAIN
     logs = (j for j in scout.may_log if plan.features[j].kind == "log")
     return "log", [j for j in logs if not (sample.x[j] <= 0).any()]
 
@@ -73,7 +76,21 @@ class LocalMethod(LeaningMethod[NearbyFit]):
         return cls(FormulaLearner.settled(recipe, counts, leads), learner, scout)
 
     def with_scales(self, sample: Sample) -> Self:
-        return replace(self, scales=_scales(self.scout, sample)) if self.scout else self
+        """Among many rows a neighbourhood is small, so a logarithm must prove itself there."""
+        if not self.scout:
+            return self
+        if self.scout.link != "log" and "log" not in links_to_try(
+            sample.weighted().y, self.scout.link
+        ):
+            return replace(self, scales=_PLAIN)
+        rows = replace(merge_copies(sample.weighted())[0], units=None)
+        methods = [replace(self, scales=_scales(self.scout, rows))]
+        if self.scout.link == "auto" and methods[0].scales != _PLAIN and len(rows) > _TRIED_ROWS:
+            methods.append(replace(self, scales=_PLAIN))
+            rows = rows.take(evenly(len(rows), _TRIED_ROWS))
+            models: list[Any] = [method._fit(rows).model for method in methods]
+            return methods[np.argmin([pooled_rmse(rows, model.predict_loo()) for model in models])]
+        return methods[0]
 
     @property
     def in_full(self) -> Self:
@@ -88,7 +105,8 @@ class LocalMethod(LeaningMethod[NearbyFit]):
         settings = self.learner.settings
         features = settings.cycles or Features(len(self.learner.level_counts))
         if self.scout:
-            link, logs = self.scales or _scales(self.scout, sample)
+            scales = self.scales or self.with_scales(sample).scales
+            link, logs = scales or _PLAIN
             link = links_to_try(sample.weighted().y, link)[0]
             settings, features = replace(settings, link=link), with_logs(features, logs)
         features = features.hiding(hidden) if hidden else features
