@@ -64,6 +64,10 @@ class Blend(Caching):
     def parts(self) -> dict[str, Part]:
         return {entry.name: entry.part for entry in self.entries if entry.part}
 
+    @property
+    def least_error(self) -> float:
+        return sum(entry.weight * entry.part.least_error for entry in self.entries if entry.part)
+
     @cached_property
     def _weighted_parts(self) -> list[tuple[float, list[Member]]]:
         sample = with_doubts(self.sample, self.plan) if self.plan else self.sample

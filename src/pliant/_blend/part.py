@@ -77,6 +77,8 @@ class Part(ABC):
     """Its weight, relative to the others', before any error is known."""
     builds_on: ClassVar[tuple[str, ...]] = ()
     """The parts that it needs among its `bases`. Those build on nothing themselves."""
+    least_error: ClassVar[float] = 0.0
+    """That intervals must allow for, as a share of the target's deviation."""
     is_costly: ClassVar[bool] = False
     """Whether it waits for the other parts, and is left out if they leave it no chance."""
 

@@ -65,6 +65,7 @@ class SmoothPart(Part):
 
     name = "Gaussian process"
     prior = 0.5
+    least_error = SmoothModel.least_error
 
     model: SmoothModel
     own_error: float  # as a share of the target's deviation: its own estimate, from all the rows

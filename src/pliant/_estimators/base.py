@@ -86,7 +86,8 @@ class State(Generic[Fit]):
     @property
     def subject(self) -> Subject:
         is_of_logs = getattr(self.fit.model, "is_of_logarithms", False)
-        return Subject(self.model, self.importances, self.schema, self.loss, is_of_logs)
+        least = getattr(self.fit.model, "least_error", 0.0)
+        return Subject(self.model, self.importances, self.schema, self.loss, is_of_logs, least)
 
     def check(self) -> None:
         self.schema.check()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pliant._data.curve import Curve
 from pliant._data.domain import profile_of
 from pliant._data.exposure import as_totals
 from pliant._data.sample import Sample, spread_of, spreads_of
@@ -61,6 +62,7 @@ class Subject:
     schema: Schema
     loss: Loss
     errs_in_proportion: bool = False  # to its predictions
+    least_error: float = 0.0  # that its intervals allow for, as a share of the target's deviation
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,11 @@ class Assessor:
             error = _with_deviation(errors[0], between, sample)
             errors += [error] if error.rmse > LARGER * errors[0].rmse else []
         learn = learn_proportional_spread if self.subject.errs_in_proportion else learn_spread
+        if least := self.subject.least_error:
+            sizes = [least * spread_of(output) for output in sample.y]
+            widenings.append(
+                Widening(tuple(Curve(0, np.zeros(1), np.full(1, s), s) for s in sizes))
+            )
         spread = learn(replace(usual.tested, y=usual.predictions), residuals, level_counts)
         # Between the levels of a design, or with more exposure, the target may pass any seen.
         is_open = errors[-1].kind == "between" or schema.exposure

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -86,6 +87,9 @@ class Process:
 @dataclass(frozen=True)
 class SmoothModel:
     processes: tuple[Process, ...]  # each for a run of the outputs
+    # Without noise, an error of a smaller share of the target's deviation depends on where the
+    # search stopped, and so one fit's says little of another's.
+    least_error: ClassVar[float] = 3e-4
 
     @property
     def used(self) -> set[int]:
