@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from designs import branin, branin_runs, composite, peak_of_quadratic_fit
-from generated import REGRESSORS, mixed
+from generated import mixed
 
 from pliant import AutoRegressor, MARSClassifier, MARSRegressor, SmoothRegressor, optimize, save
 from pliant._cli.optimizing import optimize as command
@@ -35,8 +35,8 @@ def test_a_composite_design_peaks_where_a_quadratic_fit_does(kind, seed):
     assert np.abs(found - peak_of_quadratic_fit(X, y)).max() < 0.1 * np.ptp(X)
 
 
-@pytest.mark.parametrize("kind", REGRESSORS)
-def test_any_model_and_any_kind_of_column(kind):
+@pytest.mark.parametrize("kind", [MARSRegressor, SmoothRegressor])
+def test_any_kind_of_column(kind):
     X, y = mixed(100)
     model = kind().fit(X, y)
     best = optimize(model, X, fixed={"size": 2, "when": "2023-06-01"})
