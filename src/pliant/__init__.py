@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 from pliant import _estimators
 
 if TYPE_CHECKING:
+    from pliant._analysis.optimum import optimize
     from pliant._estimators.auto import AutoRegressor
     from pliant._estimators.cd_mars import CDMARSRegressor
     from pliant._estimators.classifier import MARSClassifier
     from pliant._estimators.fuzzy import FuzzyLocalRegressor
     from pliant._estimators.mars import MARSRegressor
     from pliant._estimators.mesh import MeshKernelRegressor
+    from pliant._estimators.smooth import SmoothRegressor
     from pliant._storage.model_file import load, save
 
 __all__ = [
@@ -21,7 +23,9 @@ __all__ = [
     "MARSClassifier",
     "MARSRegressor",
     "MeshKernelRegressor",
+    "SmoothRegressor",
     "load",
+    "optimize",
     "save",
 ]
 
@@ -32,6 +36,8 @@ def __getattr__(name: str) -> Any:
         return _estimators.estimator_class(name)
     if name in ("load", "save"):
         return getattr(import_module("pliant._storage.model_file"), name)
+    if name == "optimize":
+        return import_module("pliant._analysis.optimum").optimize
     if name in ("metrics", "plots"):
         return import_module(f"pliant.{name}")
     if name == "__version__":

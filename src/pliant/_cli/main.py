@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from pliant._cli.optimizing import optimize
 from pliant._cli.request import LOSSES, MODELS, Request
 from pliant._explain.summary import printable
 from pliant._export.formats import DIALECTS, FORMATS
@@ -244,3 +245,6 @@ def demo(report: Path | None) -> None:
     from pliant._cli.demo import run_demo
 
     run_demo(report)
+
+
+main.add_command(_reading(optimize))

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pliant._data.curve import Curve
 from pliant._data.domain import profile_of
 from pliant._data.exposure import as_totals
-from pliant._data.repeats import sort_rows
 from pliant._data.sample import Sample, spread_of, spreads_of
 from pliant._data.schema import Schema
 from pliant._data.thinning import evenly
-from pliant._data.traits import are_counts, levels_of
+from pliant._data.traits import are_counts, is_grid, levels_of
 from pliant._dependence.offsets import Offsets
 from pliant._families.losses import Loss
 from pliant._families.response import Response
@@ -21,14 +21,13 @@ from pliant._intervals.held_out import Error, HeldOut, Kind
 from pliant._intervals.leaks import likely_leak
 from pliant._intervals.measured import measured_widening
 from pliant._intervals.probing import Probe
-from pliant._intervals.spread import Spread, learn_spread
+from pliant._intervals.spread import Spread, learn_proportional_spread, learn_spread
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array, require
 
 _PROBE_ROWS = 48  # settings of the other inputs, which give a deviation to about a tenth
 _PROBED_INPUTS = 24  # the most important. Each costs some two thousand predictions
 _LEAST_LEVELS, _ROWS_PER_LEVEL = 3, 3  # of a design; two levels say nothing of what lies between
-_FULL_GRID = 0.5  # of all combinations of the inputs' values, which only a design has rows for
 _MEAN_SIZE = math.sqrt(2 / math.pi)  # of a normal error, in deviations
 
 
@@ -44,12 +43,6 @@ class Assessment:
         for error in self.errors:
             error.check()
         require(self.leak is None or 0 <= self.leak < len(level_counts), "leak")
-
-
-def _is_grid(x: Array) -> bool:
-    settings = np.count_nonzero(sort_rows(x, x.shape[1])[1])
-    combinations = math.prod(len(np.unique(column)) for column in x)
-    return len(x) > 1 and int(settings / _FULL_GRID) >= combinations
 
 
 def _with_deviation(usual: Error, deviations: Array, sample: Sample) -> Error:
@@ -68,6 +61,8 @@ class Subject:
     importances: Array
     schema: Schema
     loss: Loss
+    errs_in_proportion: bool = False  # to its predictions
+    least_error: float = 0.0  # that its intervals allow for, as a share of the target's deviation
 
 
 @dataclass(frozen=True)
@@ -105,7 +100,13 @@ class Assessor:
         if between.any() and not family.measure:  # only squared errors add up so
             error = _with_deviation(errors[0], between, sample)
             errors += [error] if error.rmse > LARGER * errors[0].rmse else []
-        spread = learn_spread(replace(usual.tested, y=usual.predictions), residuals, level_counts)
+        learn = learn_proportional_spread if self.subject.errs_in_proportion else learn_spread
+        if least := self.subject.least_error:
+            sizes = [least * spread_of(output) for output in sample.y]
+            widenings.append(
+                Widening(tuple(Curve(0, np.zeros(1), np.full(1, s), s) for s in sizes))
+            )
+        spread = learn(replace(usual.tested, y=usual.predictions), residuals, level_counts)
         # Between the levels of a design, or with more exposure, the target may pass any seen.
         is_open = errors[-1].kind == "between" or schema.exposure
         bounds = Response.floored(sample.y) if is_open else possible_values(sample.y)
@@ -151,6 +152,6 @@ class Assessor:
             if not way and levels is not None and len(levels) >= _LEAST_LEVELS:
                 widening, deviation = probe.between(index, levels)
                 widenings.append(widening)
-                if not are_counts(levels) or _is_grid(x):
+                if not are_counts(levels) or is_grid(x):
                     between = np.hypot(between, deviation)
         return widenings, ranges, between

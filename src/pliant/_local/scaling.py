@@ -7,6 +7,7 @@ neighbour lists, refreshed every round, do the rest. A prior holds small tables 
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,14 +47,14 @@ _KERNEL_PRECISION = 1.0
 _FIRMNESS_PRECISION = 0.3
 
 # The descent. More of any of these four gives a steadier result, in proportionally more time.
-ROUNDS = 8
-_STEPS_PER_ROUND = 12
-_QUERIES_PER_STEP = 512
-_QUERIES_PER_ROUND = 3 * _QUERIES_PER_STEP
+_ROUNDS, _QUERIES_PER_STEP = 8, 512
+_STEPS_PER_ROUND, _BATCHES_PER_ROUND = 12, 3
 _LEARNING_RATE = 0.15  # in logarithms; much longer steps would leave the neighbour lists stale
 _KERNEL_RATE_FACTOR = 3.0  # for the kernel and firmness: ridges have orders of magnitude to cross
 
 # Simplifying the result.
+_SMALL_ROWS = 1_000  # with more, the prior holds most parameters, and their count misleads
+_SLIGHT_OPTIMISM = 0.03  # of the error: learning nearly always gains more than this
 _BENDING_GAIN = 0.02  # of the error; bends must earn this much, since they spoil an exact plane
 _SHORT = 0.05  # of the widest axis: it then adds a quarter of a percent to squared distances
 _DROPPING_LOSS = 0.003  # of the error: a small price for a quicker search on fewer axes
@@ -61,26 +62,53 @@ _DROPPED_LOG_SCALE = -40.0  # shrinks an axis to below the rounding of the other
 _LEAST_DEVIATION = 1e-12  # keeps the logarithm finite for an axis on which all rows coincide
 
 
+class Descent(NamedTuple):
+    rounds: int = _ROUNDS
+    queries: int = _QUERIES_PER_STEP
+
+
+FULL_DESCENT = Descent()
+
+
+class Proposal(NamedTuple):
+    embedding: Embedding
+    optimism: float = 1.0  # the factor by which learning it lowered a leave-one-out RMSE, by chance
+
+
 def learn_scaling(
-    sample: Sample, level_counts: Array, *, linear: bool, rounds: int = ROUNDS
-) -> Embedding:
+    sample: Sample, level_counts: Array, *, linear: bool, descent: Descent
+) -> list[Proposal]:
     """Learn a space for local planes, or for local means if not `linear`.
+
+    On a small table that may only fit noise, so plainer spaces then follow it.
 
     `sample` is in a fixed order and has no accidental copies.
     """
     sample = replace(sample, y=standardised(sample.y))
     axes = candidate_axes(sample, level_counts)
     if not axes:
-        return Embedding((NO_AXIS,))
+        return [Proposal(Embedding((NO_AXIS,)))]
     if len(sample) < _MIN_ROWS or not sample.y.any():
-        return Embedding(tuple(axes))
+        return [Proposal(Embedding(tuple(axes)))]
 
     sample = sample.take(evenly(len(sample), _MAX_ROWS))
     axes, scales = _screen(sample, axes)
     objective = LeaveOneOutError(sample, axes, linear)
-    query_sets = _query_sets(len(sample))
-    learned = _descend(objective, starting_parameters(sample, axes, scales), query_sets, rounds)
-    return _simplified(objective, learned, next(query_sets))
+    query_sets = _query_sets(len(sample), _BATCHES_PER_ROUND * descent.queries)
+    learned = _descend(objective, starting_parameters(sample, axes, scales), query_sets, descent)
+    embedding = _simplified(objective, learned, next(query_sets))
+    optimism = _parameters_in(embedding) / len(sample)  # as in Akaike's criterion
+    proposal = Proposal(embedding, float(np.exp(optimism)))
+    if optimism < _SLIGHT_OPTIMISM or len(sample) > _SMALL_ROWS:
+        return [proposal]
+    scaled = tuple(axis.times(scale) for axis, scale in zip(axes, scales, strict=True))
+    return [proposal, Proposal(Embedding(scaled)), Proposal(Embedding(tuple(axes)))]
+
+
+def _parameters_in(embedding: Embedding) -> float:
+    """Each axis has a scale, a firmness and any bends. One only sets the unit of the others."""
+    counts = [2 + len(axis.x) * can_bend(axis) for axis in embedding.axes]
+    return float(np.mean(counts) * (len(counts) - 1))
 
 
 def _screen(sample: Sample, axes: list[Axis]) -> tuple[list[Axis], Array]:
@@ -133,12 +161,12 @@ def _bends_towards_ranks(axis: Axis, column: Array) -> Array:
     return np.append(0.0, bends - np.log(deviation))  # no segment ends at the first knot
 
 
-def _query_sets(rows: int) -> Iterator[Array]:
+def _query_sets(rows: int, count: int) -> Iterator[Array]:
     """The queries of one round after another, cycling through the rows in a fixed shuffle."""
     order = np.random.default_rng(0).permutation(rows)
     while True:
-        yield order[:_QUERIES_PER_ROUND]
-        order = np.roll(order, -_QUERIES_PER_ROUND)
+        yield order[:count]
+        order = np.roll(order, -count)
 
 
 def _per_parameter(
@@ -149,7 +177,7 @@ def _per_parameter(
 
 
 def _descend(
-    objective: LeaveOneOutError, start: Parameters, query_sets: Iterator[Array], rounds: int
+    objective: LeaveOneOutError, start: Parameters, query_sets: Iterator[Array], descent: Descent
 ) -> Parameters:
     """Minimise the logarithm of the error, plus a quadratic penalty for leaving `start`."""
     precisions = _per_parameter(
@@ -165,13 +193,13 @@ def _descend(
     )
     prior_mean = start.to_vector()
     adam = Adam(len(prior_mean))
-    parameters = start
+    parameters, rounds = start, descent.rounds
     with progress.stage("Learning the distance", rounds) as advance:
         for round_ in range(rounds):
             rates = _LEARNING_RATE * (1 - round_ / rounds) * rate_factors
             queries = next(query_sets)
             lists = objective.neighbour_lists(parameters, queries)
-            batches = threads.slices(len(queries), _QUERIES_PER_STEP)
+            batches = threads.slices(len(queries), descent.queries)
             for step in range(_STEPS_PER_ROUND):
                 batch = batches[step % len(batches)]
                 _, of_error = objective.error_and_gradient(parameters, queries[batch], lists[batch])
