@@ -35,16 +35,12 @@ from pliant._mars.selection import Alteration
 from pliant._runtime import progress, threads
 from pliant._runtime.records import Array
 
-_FAR_BETTER = (
-    0.6  # of the held-out RMSE: more than a formula's own estimate is likely to flatter it
-)
+_FAR_BETTER = 0.6  # of the held-out RMSE: more than a formula's own estimate flatters it
 _WELL_AHEAD = 0.8  # of the held-out RMSE: on real tables, blending then gains nothing
 _DESIGN_ROWS = 32  # of a composite design in up to four inputs
 _FEW_ROWS = 80  # with so few, a smooth fit can be far better for the fifth that a fold lacks
 _SMALL_ROWS = 3_000  # up to here every fold is scored; past it, one fold scores well enough
-_LARGE_FOLDS = (
-    2  # that then get a MARS model. Two more gain under half a percent, in twice the time
-)
+_LARGE_FOLDS = 2  # that then get a MARS model. Two more gain little, in twice the time
 _MAX_TEST_ROWS = 4_000  # they measure an RMSE to about 1%
 _LEAST_TEST_UNITS = 5  # however large they are
 _MANY_UNITS, _FEW_UNIT_FOLDS = 500, 2  # with fewer units one fold says too little, so more count
