@@ -111,7 +111,6 @@ def test_copies_and_groups_do_not_flatter_the_error(run, table):
 
 
 def test_compare(run, table):
-    pd.read_csv("t.csv")[:120].to_csv("t.csv", index=False)
     result = run("compare", "t.csv", "--target", "wear", "--json", "--report", "page.html")
     assert "straight-line model" in Path("page.html").read_text(encoding="utf-8")
     models = json.loads(result.stdout)["models"]
