@@ -70,7 +70,7 @@ def fit_constant(sample: Sample, family: Family) -> Constant:
 def _lines_under_loss(sample: Sample, schema: Schema, family: Family) -> Any:
     """A generalised linear model, shrunk as a formula is."""
     inputs, recipe = len(schema.columns), default_recipe(1, family)
-    features = Features(inputs).hiding([schema.exposure.input] if schema.exposure else [])
+    features = Features(inputs).hiding(schema.exposure_inputs)
     growth = replace(recipe.growth, linear=tuple(range(inputs)))
     recipe = replace(recipe, growth=growth, plan=Plan(features))
     return MarsLearner(recipe, schema.level_counts).fit(sample).model
@@ -97,7 +97,7 @@ def fit_boosting(sample: Sample, schema: Schema, family: Family, monotone: Signs
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     features = cycle_features(schema, {}, without=tuple(dict(monotone)))
-    features = features.hiding([schema.exposure.input] if schema.exposure else [])
+    features = features.hiding(schema.exposure_inputs)
     values = features.values(sample.x)
     varied = np.flatnonzero([len(np.unique(column)) > 1 for column in values])
     if not (np.ptp(sample.y) and len(varied)):

@@ -7,7 +7,14 @@ from typing import Self
 import numpy as np
 
 from pliant._blend.part import Member, Part, Task
-from pliant._blend.steps import check_steps, find_steps, narrow_slopes, widen, widen_counts
+from pliant._blend.steps import (
+    check_steps,
+    find_steps,
+    narrow_inputs,
+    narrow_slopes,
+    widen,
+    widen_counts,
+)
 from pliant._data.curve import Curve
 from pliant._data.rows import as_rows
 from pliant._data.sample import Sample
@@ -171,9 +178,8 @@ class Bag(Part):
 
     @property
     def used(self) -> set[int]:
-        inputs = self.models[0].features.inputs - len(self.steps)
-        origins = [*range(inputs), *(step.input for step in self.steps)]
-        return {origins[index] for model in self.models for index in model.used}
+        used = (index for model in self.models for index in model.used)
+        return narrow_inputs(self.steps, self.models[0].features.inputs, used)
 
     def predict(self, x: Array) -> Array:
         return self._predict_wide(widen(self.steps, x))

@@ -79,9 +79,9 @@ def find_formula(
         best, limit = first_minimum(np.fromiter(errors, float)), recipe.max_kept
         rows = sample.take(evenly(len(sample), most))
         fit = limited(limit).fit(rows)
-        if not limit and (
-            limit := fewest_terms(len(fit.model.kept), of_limit, tested, loss.family)
-        ):
-            fit = limited(limit).fit(rows)
+        if not limit:
+            limit = fewest_terms(len(fit.model.kept), of_limit, tested, loss.family)
+            if limit:
+                fit = limited(limit).fit(rows)
         found = BestFormula(fit, growths[best].max_degree, *errors_of(of_limit(limit)), limit)
     return found, limited(limit)

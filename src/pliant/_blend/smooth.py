@@ -9,7 +9,14 @@ from typing import Self
 import numpy as np
 
 from pliant._blend.part import Member, Part, Task
-from pliant._blend.steps import check_steps, find_steps, narrow_slopes, widen, widen_counts
+from pliant._blend.steps import (
+    check_steps,
+    find_steps,
+    narrow_inputs,
+    narrow_slopes,
+    widen,
+    widen_counts,
+)
 from pliant._data.curve import Curve
 from pliant._data.cycles import waves_only
 from pliant._data.sample import Sample, pooled_rmse
@@ -111,9 +118,8 @@ class SmoothPart(Part):
 
     @property
     def used(self) -> set[int]:
-        inputs = self.model.processes[0].axes.features.inputs - len(self.steps)
-        origins = [*range(inputs), *(step.input for step in self.steps)]
-        return {origins[index] for index in self.model.used}
+        width = self.model.processes[0].axes.features.inputs
+        return narrow_inputs(self.steps, width, self.model.used)
 
     def _between_codes(self, function: Callable[[Array], Array], wide: Array) -> Array:
         """Only what the levels add is interpolated. The inputs themselves keep their values."""

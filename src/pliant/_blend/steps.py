@@ -4,7 +4,7 @@ A designed experiment may respond to its settings in no smooth order. A *step* i
 an input to its level's code. Between two values it gives a fraction, at which terms interpolate.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -61,3 +61,9 @@ def narrow_slopes(
         by_code = (high - low) / np.maximum(ends[1] - ends[0], _NUDGE)
         slopes[:, step.input] += by_code * step.slope(wide[step.input])
     return slopes
+
+
+def narrow_inputs(steps: tuple[Curve, ...], width: int, used: Iterable[int]) -> set[int]:
+    """The table's inputs behind some of the `width` columns that `widen` makes."""
+    origins = [*range(width - len(steps)), *(step.input for step in steps)]
+    return {origins[index] for index in used}

@@ -23,7 +23,7 @@ from pliant._tables.training import Training
 
 
 def _prepare(request: Request, data: Training | None = None) -> Evaluation:
-    assigned(request)
+    assigned(request)  # so that a mistake in --set is refused before the table is read
     data = data or training_table(request)
     classify = wants_classes(request, data.target)
     if classify and data.target.dtype.is_float() and (data.target % 1 == 0).all():

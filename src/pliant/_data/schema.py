@@ -129,6 +129,11 @@ class Schema(Caching):
         extent = self.columns[self.exposure.input].extent if self.exposure else None
         return extent[1] if extent and extent[1] > 0 else 1.0
 
+    @property
+    def exposure_inputs(self) -> list[int]:
+        """The exposure's position, if there is one. A model of rates must not read it."""
+        return [self.exposure.input] if self.exposure else []
+
     def amounts(self, x: Array) -> Array:
         """The exposure of encoded rows, or ones."""
         if not self.exposure:

@@ -81,7 +81,7 @@ def formula_learner(
     )
     if both := set(periods).intersection(dict(growth.monotone)):
         raise ValueError(f"{schema.names[min(both)]!r} cannot be both cyclic and monotone.")
-    hidden = [schema.exposure.input] if schema.exposure else []
+    hidden = schema.exposure_inputs
     may_log: tuple[int, ...] = ()
     if isinstance(owner.log_inputs, str) and owner.log_inputs == "auto":
         numbers = (j for j, column in enumerate(schema.columns) if column.kind == "number")

@@ -89,8 +89,7 @@ def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
     objective, design = fit.objective, fit.design
     working = objective.blocks.derive(_residual_block, objective.family, design, fit.coef)
     room = len(design.nodes) + max(2, int(_ROUND_SHARE * growth.terms_for(working.count)))
-    effects = np.linalg.norm(fit.coef[1:], axis=1) * fit.evidence.spreads
-    start = Start(design, design.nodes[1:][np.argsort(-effects, kind="stable")[:_PARENTS]])
+    start = Start(design, design.nodes[1:][np.argsort(-fit.effect_sizes, kind="stable")[:_PARENTS]])
     noise = fit.evidence.noise * np.sqrt(fit.evidence.scores)
     basis = grow(working, layout, replace(growth, max_terms=room), start, noise)
     new = np.flatnonzero(~np.isin(basis.nodes, design.nodes))
@@ -123,9 +122,8 @@ def _as_basis(fit: Shrunk) -> Basis:
 
 def _without_copies(fit: Shrunk) -> Shrunk:
     """Under priors, a term may stay though the others span it. It would only be more to read."""
-    effects = np.linalg.norm(fit.coef[1:], axis=1) * fit.evidence.spreads
     must_stay = fit.priors.least > 0
-    order = np.append(0, 1 + np.lexsort((-effects, ~must_stay)))
+    order = np.append(0, 1 + np.lexsort((-fit.effect_sizes, ~must_stay)))
     needed = np.union1d(independent_terms(fit.evidence.gram, order), 1 + np.flatnonzero(must_stay))
     return fit if len(needed) == len(order) else fit.merged_into(needed)
 
@@ -136,7 +134,9 @@ def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk,
     fit = _first_fit(constant.on(enough_rows(blocks, constant.evidence)), layout, growth)
     for turn in range(_ROUNDS):
         degree = growth.max_degree if turn else 1
-        before = fit = fit.on(blocks) if turn == _ROUNDS - 1 else fit
+        if turn == _ROUNDS - 1:
+            fit = fit.on(blocks)
+        before = fit
         fit, last = _grown(fit, layout, replace(growth, seed=growth.seed + turn, max_degree=degree))
         if fit is before and degree == growth.max_degree and fit.objective.blocks is blocks:
             break
@@ -169,7 +169,7 @@ def choose_and_shrink(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Cho
     else:
         fit, basis = _searched(fit, layout, growth)
     selection = Selection(basis, layout)
-    most = min(growth.terms_for(blocks.count), recipe.max_kept or basis.size)
+    most = recipe.most_kept(blocks.count)
     kept, final = _pruned(fit, selection, max(most, basis.fixed))
     design = final.design
     if recipe.smooth and not recipe.given:

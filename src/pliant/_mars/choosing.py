@@ -21,7 +21,6 @@ from pliant._mars.polynomial import grow_polynomial, needs_no_hinges
 from pliant._mars.reweighting import ROUGH, Objective, minimise
 from pliant._mars.selection import Selection
 from pliant._mars.smoothing import round_hinges
-from pliant._mars.terms import Terms
 from pliant._runtime.records import Array
 
 # With this many rows to a term, and tails no heavier than this (normal noise has 3), every term
@@ -42,6 +41,10 @@ class Recipe:
     bounded: bool = True
     shrinks: bool = True
     given: MarsModel | None = None  # whose terms are to be fitted, in place of a search
+
+    def most_kept(self, rows: int) -> int:
+        grown = self.growth.terms_for(rows)
+        return min(grown, self.max_kept or grown)
 
 
 @dataclass(frozen=True)
@@ -128,7 +131,7 @@ def _working_block(block: Block, family: Family, design: Design, coef: Array) ->
 
 def choose_in_rounds(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Choice, Array, Family]:
     """Choose terms afresh and fit them, in turn. Also returns rough coefficients and the family."""
-    objective = Objective.of(blocks, recipe.family, Design(Terms.blank(1), np.zeros(1, np.int64)))
+    objective = Objective.of(blocks, recipe.family, Design.constant())
     coef = objective.constant
     objective = objective.adapted(coef)
     for _ in range(recipe.family.rounds):

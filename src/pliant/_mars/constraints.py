@@ -15,7 +15,6 @@ from pliant._mars.model import MarsModel
 from pliant._mars.monotone import Cone
 from pliant._mars.reweighting import Objective, minimise
 from pliant._mars.shrunk import evidence_at
-from pliant._runtime.limits import MAX_TERMS
 from pliant._runtime.records import Array
 
 _MOST_CROSSED = 200  # terms: each solution under the constraint costs their cube
@@ -61,7 +60,7 @@ def _regrown(
     useful = np.union1d(useful, np.arange(fixed))
     evidence, ridge = evidence.take(useful), wider.ridge[useful]
     cone = cone_of(Design(design.terms, design.nodes[useful]), layout, recipe.growth)
-    most = min(recipe.growth.terms_for(draft.blocks.count), recipe.max_kept or MAX_TERMS)
+    most = recipe.most_kept(draft.blocks.count)
     gram, moments = evidence.gram + np.diag(ridge), evidence.moments[:, 0]
     kept, coef = pruned_within(cone, gram, moments, price, fixed, max(most, fixed))
     design = Design(*design.terms.trimmed(design.nodes[useful[kept]]))

@@ -147,10 +147,8 @@ def finish(draft: Draft, samples: Rows, error: float | None = None) -> MarsFit:
     plain = Estimate(draft.design, draft.coef, choice.error if error is None else error)
     estimate, rss = _shrunk(draft, plain.error) or plain, choice.rss
     if within := constrained(draft, estimate.design, estimate.coef):
-        estimate, rss = (
-            estimate._replace(design=within.design, coef=within.coef),
-            max(rss + within.rise, 0.0),
-        )
+        estimate = estimate._replace(design=within.design, coef=within.coef)
+        rss = max(rss + within.rise, 0.0)
     model = _model_of(estimate, samples, draft)
 
     fit = choice.selection.report(model, choice.kept, choice.coef, rss)

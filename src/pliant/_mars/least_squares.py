@@ -22,6 +22,10 @@ class Design(NamedTuple):
     terms: Terms
     nodes: Array
 
+    @classmethod
+    def constant(cls) -> "Design":
+        return cls(Terms.blank(1), np.zeros(1, np.int64))
+
     def values(self, block: Block) -> Array:
         """Bᵀ itself, for a small block."""
         return values_of(self.terms, self.nodes, block.x)

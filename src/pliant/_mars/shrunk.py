@@ -10,7 +10,7 @@ from pliant._mars.grid import Block
 from pliant._mars.least_squares import Design, solve_gram
 from pliant._mars.priors import Evidence, Priors
 from pliant._mars.reweighting import ROUGH, Objective, minimise
-from pliant._mars.terms import SLOPED, Terms
+from pliant._mars.terms import SLOPED
 from pliant._runtime.records import Array
 
 _INDICATOR_UNIT = 0.5  # the spread of an even split. Rare levels, which have less, then shrink more
@@ -50,7 +50,7 @@ class Shrunk:
 
     @classmethod
     def constant(cls, blocks: Rows, family: Family) -> "Shrunk":
-        objective = Objective.of(blocks, family, Design(Terms.blank(1), np.zeros(1, np.int64)))
+        objective = Objective.of(blocks, family, Design.constant())
         objective, nothing = objective.adapted(objective.constant), np.empty(0)
         priors = Priors.first(nothing, nothing, nothing.astype(np.int64), nothing)
         return cls.at(objective, objective.constant, priors)
@@ -62,6 +62,11 @@ class Shrunk:
     @property
     def design(self) -> Design:
         return self.objective.design
+
+    @property
+    def effect_sizes(self) -> Array:
+        """Of the terms but the constant: how far each moves the scores."""
+        return np.linalg.norm(self.coef[1:], axis=1) * self.evidence.spreads
 
     def on(self, blocks: Rows) -> "Shrunk":
         """Fitted to other rows."""
