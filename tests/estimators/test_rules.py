@@ -125,7 +125,7 @@ def test_mixed_tables_and_several_outputs(kind):
     assert rmse(X_test["size"], predictions[:, 1] / 1e6) < 0.2 * X_test["size"].std()
     assert model.predict_gradient(X_test).shape == (300, 2, 5)
     assert model.predict(X_test[:0]).shape == (0, 2)
-    assert "for a, b" in str(model.fit(X[:40], pd.DataFrame({"a": y, "b": -y})[:40]).summary())
+    assert "for a, b" in str(model.summary())
 
 
 @REGRESSOR
