@@ -10,7 +10,7 @@ import numpy as np
 from dask.sizeof import sizeof
 
 from pliant._data.domain import Profile
-from pliant._data.rows import LocalRows, Result, Rows, Side, add
+from pliant._data.rows import LocalRows, Result, Rows, Side, add_up
 from pliant._data.thinning import ranks_with_tails
 from pliant._runtime.records import Array
 
@@ -47,7 +47,11 @@ def _call(method: str, arguments: tuple[Any, ...], rows: LocalRows) -> Any:
 
 def _add_copies(parts: Sequence[Any]) -> Any:
     """A task may run again, so it must not overwrite its input."""
-    return add([deepcopy(parts[0]), *parts[1:]])
+    return add_up([deepcopy(parts[0]), *parts[1:]])
+
+
+def _work_on_pooled(work: Callable[[Rows], Result], parts: list[list[Any]]) -> Result:
+    return work(LocalRows.pooled([block for part in parts for block in part]))
 
 
 class ClusterRows(Rows):
@@ -78,6 +82,10 @@ class ClusterRows(Rows):
 
     def narrow(self, function: Callable[..., Any], *arguments: Any) -> "ClusterRows":
         return self._kept(self._each(_call, "narrow", (function, *arguments)))
+
+    def work_on_few(self, work: Callable[[Rows], Result], pick: Callable[[Any], Any]) -> Result:
+        picked = self._each(_call, "gather", (pick,))
+        return task(_work_on_pooled, work)(picked).compute(optimize_graph=False)
 
     def _kept(self, parts: list[Any]) -> "ClusterRows":
         return ClusterRows(list(dask.persist(*parts, optimize_graph=False)), self.count)

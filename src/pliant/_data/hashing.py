@@ -29,14 +29,14 @@ def row_hashes(*tables: Array, seed: int = 0) -> Array:
     return hashes * _FACTOR >> _HALF
 
 
-def are_varied(hashes: Array) -> bool:
+def _are_varied(hashes: Array) -> bool:
     glance = hashes[:_GLANCE_ROWS]
     return 2 * len(np.unique(glance)) >= len(glance)
 
 
 def _share_of(sample: Sample, share: float) -> Sample:
     draws = row_hashes(sample.x, sample.y) / 2**32
-    if not are_varied(draws):  # a hash would keep only a few distinct rows
+    if not _are_varied(draws):  # a hash would keep only a few distinct rows
         draws = np.random.default_rng(0).random(len(sample))
     return sample.take(np.flatnonzero(draws < share))
 

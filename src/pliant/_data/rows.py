@@ -3,7 +3,8 @@
 import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -24,14 +25,32 @@ _PARTIAL_SUMS = 16  # held at once, which bounds the memory and the threads of a
 _BLOCK_ROWS = 65_536  # some milliseconds of work, so that Ctrl-C is soon heard
 
 
-def add(parts: Sequence[Any]) -> Any:
-    """The sum, in order, of arrays or of alike lists of them. The first part is overwritten."""
-    if isinstance(parts[0], list | tuple):
-        return [add(alike) for alike in zip(*parts, strict=True)]
-    total = parts[0]
-    for part in parts[1:]:
-        total += part
+def _add(total: Any, part: Any) -> Any:
+    if isinstance(total, list | tuple):
+        return [_add(*pair) for pair in zip(total, part, strict=True)]
+    total += part
     return total
+
+
+def add_up(parts: Iterable[Any]) -> Any:
+    """The sum, in order, of arrays or of alike lists of them. The first part is overwritten."""
+    return reduce(_add, parts)
+
+
+def joined(blocks: Sequence[Any]) -> Any:
+    """Blocks that are tuples of arrays, as one."""
+    if len(blocks) == 1:
+        return blocks[0]
+    return type(blocks[0])(*(np.concatenate(alike, axis=-1) for alike in zip(*blocks, strict=True)))
+
+
+def _runs(count: int, inputs: int) -> list[slice]:
+    """The cuts depend on the table alone, so sums do not depend on the number of threads."""
+    size = max(count, 1)
+    if count * inputs >= _SPLIT_CELLS and count >= _SPLIT_ROWS:
+        pairs = math.ceil(count / (2 * _BLOCK_ROWS))  # an even number suits two threads
+        size = math.ceil(count / (2 * pairs))
+    return threads.slices(count, size)
 
 
 class Rows(ABC):
@@ -64,6 +83,10 @@ class Rows(ABC):
         """As `derive`, for a function that keeps few rows: blocks that lie together are joined."""
 
     @abstractmethod
+    def work_on_few(self, work: Callable[["Rows"], Result], pick: Callable[[Any], Any]) -> Result:
+        """Bring together the few rows that `pick` leaves of each block, and `work` on them."""
+
+    @abstractmethod
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """The results of all blocks, added in a fixed order."""
 
@@ -88,12 +111,14 @@ class LocalRows(Rows):
 
     @classmethod
     def of(cls, sample: Sample) -> "LocalRows":
-        # The cuts depend on the table alone, so sums do not depend on the number of threads.
-        count, size = len(sample), max(len(sample), 1)
-        if sample.x.size >= _SPLIT_CELLS and count >= _SPLIT_ROWS:
-            pairs = math.ceil(count / (2 * _BLOCK_ROWS))  # an even number suits two threads
-            size = math.ceil(count / (2 * pairs))
-        return cls([sample.take(run) for run in threads.slices(count, size)])
+        return cls([sample.take(run) for run in _runs(len(sample), len(sample.x))])
+
+    @classmethod
+    def pooled(cls, blocks: Sequence[Any]) -> "LocalRows":
+        """The rows of many small blocks, cut afresh."""
+        whole = joined(blocks)
+        runs = _runs(len(whole.weight), len(whole.x))
+        return cls([whole._make(field[..., run].copy() for field in whole) for run in runs])
 
     def _each(self, function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
         return threads.run_each(function, items) if self.large else list(map(function, items))
@@ -105,11 +130,10 @@ class LocalRows(Rows):
         return LocalRows(self.gather(function, *arguments))
 
     def narrow(self, function: Callable[..., Any], *arguments: Any) -> "LocalRows":
-        blocks = self.gather(function, *arguments)
-        if len(blocks) > 1:
-            fields = (np.concatenate(alike, axis=-1) for alike in zip(*blocks, strict=True))
-            blocks = [type(blocks[0])(*fields)]
-        return LocalRows(blocks)
+        return LocalRows([joined(self.gather(function, *arguments))])
+
+    def work_on_few(self, work: Callable[["Rows"], Result], pick: Callable[[Any], Any]) -> Result:
+        return work(LocalRows.pooled(self.gather(pick)))
 
     def total(self, function: Callable[..., Any], *arguments: Any) -> Any:
         if len(self.blocks) == 1:
@@ -117,17 +141,14 @@ class LocalRows(Rows):
 
         def running_sum(run: slice) -> Any:
             start = time.perf_counter()
-            first, *others = self.blocks[run]
-            result = function(first, *arguments)
-            for block in others:
-                result = add([result, function(block, *arguments)])
+            result = add_up(function(block, *arguments) for block in self.blocks[run])
             self.slow_sums = time.perf_counter() - start > _THREAD_SECONDS
             return result
 
         runs = threads.slices(len(self.blocks), math.ceil(len(self.blocks) / _PARTIAL_SUMS))
         if self.slow_sums or self.large:
-            return add(threads.run_each(running_sum, runs))
-        return add(list(map(running_sum, runs)))
+            return add_up(threads.run_each(running_sum, runs))
+        return add_up(map(running_sum, runs))
 
     def map_profiles(self, function: Callable[[int, Profile], Result], side: Side) -> list[Result]:
         def column(index: int) -> Result:

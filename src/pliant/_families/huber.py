@@ -14,6 +14,9 @@ _CORNER = 1.345  # in standard deviations: 95% efficient for normal noise (Huber
 _MEDIAN_SIZE = float(ndtri(0.75))  # of normal noise, in standard deviations
 _ROUNDING = 1e-9  # of the mean residual; when most rows fit exactly, the scale stops here
 _GROSS = 3.0  # corners, or four standard deviations, which normal noise hardly ever reaches
+# Past the corner the loss has no curvature. This share of a row's weight stands in for it, so that
+# a term on such rows alone still takes a finite step.
+_OUTER_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,15 @@ class Huber(Family):
         return inner * (2 * size - inner)
 
     def derivatives(self, y: Array, scores: Array) -> Derivatives:
-        residual = y - scores
-        weight = self.corner / np.maximum(np.abs(residual), self.corner)
-        return Derivatives(weight * residual, weight)
+        weight = self._weights(y - scores)
+        return Derivatives(weight * (y - scores), np.where(weight < 1, _OUTER_SHARE * weight, 1.0))
+
+    def _weights(self, residual: Array) -> Array:
+        return self.corner / np.maximum(np.abs(residual), self.corner)
 
     def working(self, y: Array, scores: Array) -> Working:
         # Under Huber's weights gross outliers still swell the RSS, and would hide real terms.
-        weight = self.derivatives(y, scores).curvature[0]
+        weight = self._weights(y - scores)[0]
         return Working(y, weight * np.minimum(1.0, _GROSS * weight))
 
     @property

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import xlogy
 
 from pliant._data.domain import Profile
 from pliant._data.rows import Rows, mean_target
@@ -67,7 +66,7 @@ class Poisson(Tweedie):
 
     def deviance(self, y: Array, means: Array) -> Array:
         means = np.maximum(means, _LEAST_MEAN)
-        return 2 * (xlogy(y, y) - y * np.log(means) - y + means)
+        return 2 * (y * (np.log(np.maximum(y, _LEAST_MEAN)) - np.log(means)) - y + means)
 
     def derivatives(self, y: Array, scores: Array) -> Derivatives:
         means = self.link.mean(scores)

@@ -15,7 +15,7 @@ from pliant._holdout.splits import Split
 from pliant._mars.finishing import finish
 from pliant._mars.fitting import Draft
 from pliant._mars.model import MarsModel
-from pliant._mars.nested import NestedLearner
+from pliant._mars.nested import NestedLearner, NestedModels
 from pliant._mars.selection import MarsFit
 
 FOLDS = 10  # as in the paper
@@ -61,6 +61,7 @@ class Tuner:
     ) -> None:
         self.samples, self.loss, self.alpha = samples, plain.recipe.family, alpha
         self.asked = recipe = plain.recipe
+        self.first_draft = draft
         self.settled: Draft | None = None
         if draft:
             recipe, usual = draft.recipe, of_usual_degree(plain).recipe.growth
@@ -109,6 +110,13 @@ class Tuner:
         descent = Descent(choices, judge)
         return descent.run(start, measure), descent.trials
 
+    def _of_all_rows(self, degree: int) -> ByDegree:
+        """The first draft's forward pass serves again, if it was of that degree."""
+        first = self.first_draft
+        if first and first.recipe.growth.max_degree == degree and not first.family.reweighted:
+            return {degree: NestedModels(first.recipe, first.choice.selection, first.family)}
+        return replace(self.learner, degrees=(degree,)).fit(self.samples)
+
     def _draft(self, models: ByDegree, setting: Setting) -> Draft:
         nested = models[setting.degree]
         draft = nested.draft(nested.kept(setting.terms), setting.alpha, self.samples)
@@ -120,8 +128,7 @@ class Tuner:
         if self.settled:
             return finish(self.settled, self.samples)
         setting = setting._replace(degree=min(setting.degree, self.learner.degrees[-1]))
-        models = replace(self.learner, degrees=(setting.degree,)).fit(self.samples)
-        return finish(self._draft(models, setting), self.samples)
+        return finish(self._draft(self._of_all_rows(setting.degree), setting), self.samples)
 
     def by_criterion(self) -> Tuned:
         models: ByDegree = {}
@@ -149,7 +156,7 @@ class Tuner:
             search, trials = self._descend(judge, measure, grown)
             if search.chosen.degree < learner.degrees[-1]:
                 break
-        models = replace(self.learner, degrees=(search.chosen.degree,)).fit(self.samples)
+        models = self._of_all_rows(search.chosen.degree)
         draft, fold_models = self._draft(models, search.chosen), judge.fold_models(trials)
         error = None if self.settled else judge.error_of(fold_models, draft)
         return Tuned(finish(draft, self.samples, error), search, fold_models)

@@ -15,6 +15,7 @@ from pliant._runtime.records import Array
 
 # With more training rows, one fit at a time keeps the threads busy, and in less memory.
 _SMALL_ROWS = 200_000
+_ENOUGH_UNITS = 400  # held out: their mean error is then known to about a twentieth
 
 
 class Table(Protocol):
@@ -114,3 +115,11 @@ class RuledSplit(Split[Rows]):
 
 def _side(sample: Sample, is_tested: Callable[[Sample], Array], tested: bool) -> Sample:
     return sample.take(is_tested(sample) == tested)
+
+
+def enough_of(
+    folds: list[ListedSplit[Sample]], units: Array, rows: float
+) -> list[ListedSplit[Sample]]:
+    """The first of the `folds`, that hold out so many `rows`, and enough of the `units`."""
+    share = max(rows / len(units), _ENOUGH_UNITS / (units.max() + 1))
+    return folds[: int(np.ceil(share * len(folds)))]

@@ -16,16 +16,14 @@ from pliant._dependence.offsets import Offsets
 from pliant._families.family import Family
 from pliant._families.losses import mean_loss
 from pliant._holdout.cross_fit import Learner, cross_fit
-from pliant._holdout.splits import ListedSplit, tested_rows
+from pliant._holdout.splits import ListedSplit, enough_of, tested_rows
 from pliant._holdout.units import units_of
 from pliant._holdout.ways import Way, at_random
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array, require
 
 _FOLDS = 10  # so that each refit is nearly as good as the model
-# No more folds are refitted once so many rows and units were tested: they fix a coverage of 90% to
-# about a point.
-_ENOUGH_ROWS, _ENOUGH_UNITS = 4_000, 400
+_ENOUGH_ROWS = 4_000  # tested: they fix a coverage of 90% to about a point
 
 Kind = Literal["row", "setting", "group", "time", "between"]
 
@@ -153,8 +151,7 @@ def few_splits(sample: Sample, way: Way | None) -> list[ListedSplit[Sample]]:
     if len(splits) < 2:
         return []
     units = units_of(way.with_units(sample) if way else sample)
-    share = max(enough / len(sample), _ENOUGH_UNITS / (units.max() + 1))
-    return [_with_few_tests(s, enough) for s in splits[: int(np.ceil(share * len(splits)))]]
+    return [_with_few_tests(split, enough) for split in enough_of(splits, units, enough)]
 
 
 def _with_few_tests(split: ListedSplit[Sample], most: int) -> ListedSplit[Sample]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pliant._data.rows import add
+from pliant._data.rows import add_up
 from pliant._data.sample import Sample
 from pliant._holdout.units import tuning_folds
 from pliant._local.embedding import Axis
@@ -175,7 +175,7 @@ class LeaveOneOutError:
         per_task = -(-len(queries) // _GRADIENT_TASKS)
         results = threads.run_each(run, threads.slices(len(queries), per_task))
         error = np.concatenate([errors for errors, *_ in results]).sum()
-        d_z, d_kernel, d_firmness = add([gradients for _, *gradients in results])
+        d_z, d_kernel, d_firmness = add_up([gradients for _, *gradients in results])
         d_scales, d_bends = self.knots.chain(rises, d_z)
         divisor = error + _LEAST_ERROR * self.weight[queries].sum()
         gradient = (part / divisor for part in (d_scales, d_bends, d_kernel, d_firmness))

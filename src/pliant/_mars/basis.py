@@ -50,6 +50,11 @@ class Basis:
         return float(self.squares.sum())
 
     @property
+    def rss(self) -> float:
+        """Of all the terms."""
+        return max(self.total - float((self.cholesky.projection**2).sum()), 0.0)
+
+    @property
     def weight(self) -> float:
         """Of all the rows."""
         return float(self.cholesky.factor[0, 0] ** 2)

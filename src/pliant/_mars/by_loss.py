@@ -5,6 +5,7 @@ the weights of the last fit. All are then fitted under their priors, and those t
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from pliant._families.family import Family
 from pliant._mars.basis import Basis, basis_of_sums
 from pliant._mars.choosing import Choice, Recipe
 from pliant._mars.criteria import first_minimum
-from pliant._mars.enough import enough_rows
 from pliant._mars.forward import Start, grow
 from pliant._mars.given import in_block_units, knot_terms
 from pliant._mars.grid import Block
@@ -22,6 +22,7 @@ from pliant._mars.layout import Layout
 from pliant._mars.least_squares import Design, independent_terms
 from pliant._mars.lines import design_of, some_lines
 from pliant._mars.priors import ALONE
+from pliant._mars.sampling import missed_terms, on_sample, share_to_search
 from pliant._mars.selection import Selection
 from pliant._mars.shrunk import Shrunk
 from pliant._mars.smoothing import round_hinges
@@ -42,6 +43,8 @@ _LUCK_SHARE = 0.5
 _DOUBTFUL_SHARE, _SOME_SIGNAL, _CLEAR_SIGNAL = 2.0, 30.0, 120.0
 _LAST_COST = 0.7  # parameters: a term that is shrunk already is dropped only if it hardly matters
 _SURPRISE = 1.5  # times what the dropped terms were priced at
+_ROW_WORTH = 0.8  # beside one of least squares, as priors drop faint terms sooner than pruning does
+_ROWS_PER_EVENT = 10  # a rare event brings about as much deviance as so many rows of numbers
 _LEAST_DEVIANCE = 1e-12  # of a fit that is exact
 
 
@@ -85,20 +88,39 @@ def _costs(basis: Basis, new: Array, fit: Shrunk, growth: Growth) -> Array:
     return 1 + (_LUCK_SHARE + _DOUBTFUL_SHARE * doubt) * (1 + luck + 2 * basis.search_costs[new])
 
 
+def _working(fit: Shrunk) -> tuple[Rows, float]:
+    """The least-squares problem of how the scores should change, and the variance of its noise."""
+    objective = fit.objective
+    blocks = objective.blocks.derive(_residual_block, objective.family, fit.design, fit.coef)
+    return blocks, fit.evidence.noise * np.sqrt(fit.evidence.scores)
+
+
+def _widened(fit: Shrunk, design: Design, costs: Array) -> Shrunk:
+    """With the terms that a search found, which are the last of `design`."""
+    return fit.with_terms(design, costs, np.full(len(costs), ALONE), np.zeros(len(costs))).settled()
+
+
 def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
-    objective, design = fit.objective, fit.design
-    working = objective.blocks.derive(_residual_block, objective.family, design, fit.coef)
+    design, (working, noise) = fit.design, _working(fit)
     room = len(design.nodes) + max(2, int(_ROUND_SHARE * growth.terms_for(working.count)))
-    start = Start(design, design.nodes[1:][np.argsort(-fit.effect_sizes, kind="stable")[:_PARENTS]])
-    noise = fit.evidence.noise * np.sqrt(fit.evidence.scores)
+    strongest = np.argsort(-fit.effect_sizes, kind="stable")[:_PARENTS]
+    start = Start.with_relatives(design, design.nodes[1:][strongest])
     basis = grow(working, layout, replace(growth, max_terms=room), start, noise)
     new = np.flatnonzero(~np.isin(basis.nodes, design.nodes))
     if not len(new):
         return fit, basis
-    costs = _costs(basis, new, fit, growth)
     design = Design(basis.terms, np.append(design.nodes, basis.nodes[new]))
-    wider = fit.with_terms(design, costs, np.full(len(new), ALONE), np.zeros(len(new)))
-    return wider.settled(), basis
+    return _widened(fit, design, _costs(basis, new, fit, growth)), basis
+
+
+def _completed(fit: Shrunk, layout: Layout, growth: Growth) -> Shrunk:
+    """With the terms that a search of a sample missed."""
+    working, noise = _working(fit)
+    basis, new = missed_terms(working, layout, growth, fit.design, fit.evidence.gram, noise)
+    if not len(new):
+        return fit
+    design = fit.design.joined(Design(*basis.terms.trimmed(basis.nodes[np.append(0, new)])))
+    return _widened(fit, design, _costs(basis, new, fit, growth))
 
 
 def _price(fit: Shrunk) -> float:
@@ -128,18 +150,34 @@ def _without_copies(fit: Shrunk) -> Shrunk:
     return fit if len(needed) == len(order) else fit.merged_into(needed)
 
 
-def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
-    """Of a large table, only the last round sees all the rows."""
-    blocks = constant.objective.blocks
-    fit = _first_fit(constant.on(enough_rows(blocks, constant.evidence)), layout, growth)
+def _in_rounds(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
+    """Also returns the last forward pass."""
+    fit = _first_fit(constant, layout, growth)
     for turn in range(_ROUNDS):
-        degree = growth.max_degree if turn else 1
-        if turn == _ROUNDS - 1:
-            fit = fit.on(blocks)
-        before = fit
+        before, degree = fit, growth.max_degree if turn else 1
         fit, last = _grown(fit, layout, replace(growth, seed=growth.seed + turn, max_degree=degree))
-        if fit is before and degree == growth.max_degree and fit.objective.blocks is blocks:
+        if fit is before and degree == growth.max_degree:
             break
+    return fit, last
+
+
+def _of_sample(
+    sample: Rows, family: Family, layout: Layout, growth: Growth
+) -> tuple[Shrunk, Basis]:
+    fit, last = _in_rounds(Shrunk.constant(sample, family), layout, growth)
+    return fit.without_rows(), last
+
+
+def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
+    blocks, family = constant.objective.blocks, constant.objective.family
+    worth = min(
+        _ROWS_PER_EVENT * constant.evidence.information(blocks.count) / blocks.count, _ROW_WORTH
+    )
+    search = partial(_of_sample, family=family, layout=layout, growth=growth)
+    if found := on_sample(search, blocks, share_to_search(blocks, layout, growth, worth)):
+        fit, last = _completed(found[0].on(blocks), layout, growth), found[1]
+    else:
+        fit, last = _in_rounds(constant, layout, growth)
     fit = _without_copies(fit)
     return fit, replace(_as_basis(fit), penalty=last.penalty, stop_reason=last.stop_reason)
 

@@ -1,6 +1,8 @@
 """The choice of terms by weighted least squares: grow them, and prune them."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,7 @@ from pliant._mars.noise import relative_noise
 from pliant._mars.plan import Plan
 from pliant._mars.polynomial import grow_polynomial, needs_no_hinges
 from pliant._mars.reweighting import ROUGH, Objective, minimise
+from pliant._mars.sampling import grow_quickly, on_sample, share_to_search
 from pliant._mars.selection import Selection
 from pliant._mars.smoothing import round_hinges
 from pliant._runtime.records import Array
@@ -26,6 +29,7 @@ from pliant._runtime.records import Array
 # With this many rows to a term, and tails no heavier than this (normal noise has 3), every term
 # lies in about the mean noise, and a visit to measure it is saved.
 _AMPLE_ROWS, _LIGHT_TAILS = 40, 3.75
+_SAMPLED_ROUNDS = 2  # the first finds the scale of the residuals, and the second their weights
 
 
 @dataclass(frozen=True)
@@ -107,12 +111,12 @@ def choose(blocks: Rows, layout: Layout, recipe: Recipe) -> Choice:
     growth = recipe.growth.on(layout.plan.features)
     if growth.knots:
         start = knot_terms(layout, growth)
-        basis = grow(blocks, layout, growth, Start(start, start.nodes))
+        basis = grow(blocks, layout, growth, Start.with_relatives(start, start.nodes))
         fixed = np.count_nonzero(np.isin(basis.nodes, start.nodes))
         return _pruned(blocks, layout, replace(basis, fixed=int(fixed)), recipe)
     polynomial = None if growth.classic else grow_polynomial(blocks, layout, growth)
     if polynomial is None:
-        return _pruned(blocks, layout, grow(blocks, layout, growth), recipe)
+        return _pruned(blocks, layout, grow_quickly(blocks, layout, growth), recipe)
     smooth = _pruned(blocks, layout, polynomial, recipe)
     if needs_no_hinges(layout):
         return smooth
@@ -129,14 +133,45 @@ def _working_block(block: Block, family: Family, design: Design, coef: Array) ->
     return block._replace(y=np.ascontiguousarray(target), weight=weight * block.weight)
 
 
+class _Progress(NamedTuple):
+    """Of a fit in rounds."""
+
+    design: Design
+    coef: Array
+    family: Family  # as adapted
+
+    @classmethod
+    def first(cls, blocks: Rows, family: Family) -> "_Progress":
+        objective = Objective.of(blocks, family, Design.constant())
+        coef = objective.constant
+        return cls(objective.design, coef, objective.adapted(coef).family)
+
+
+def _round(
+    blocks: Rows, layout: Layout, recipe: Recipe, last: _Progress
+) -> tuple[Choice, _Progress]:
+    choice = choose(
+        blocks.derive(_working_block, last.family, last.design, last.coef), layout, recipe
+    )
+    coef, objective = minimise(Objective.of(blocks, last.family, choice.design), choice.coef, ROUGH)
+    return choice, _Progress(choice.design, coef, objective.family)
+
+
+def _after_rounds(rounds: int, layout: Layout, recipe: Recipe, blocks: Rows) -> _Progress:
+    progress = _Progress.first(blocks, recipe.family)
+    for _ in range(rounds):
+        progress = _round(blocks, layout, recipe, progress)[1]
+    return progress
+
+
 def choose_in_rounds(blocks: Rows, layout: Layout, recipe: Recipe) -> tuple[Choice, Array, Family]:
-    """Choose terms afresh and fit them, in turn. Also returns rough coefficients and the family."""
-    objective = Objective.of(blocks, recipe.family, Design.constant())
-    coef = objective.constant
-    objective = objective.adapted(coef)
-    for _ in range(recipe.family.rounds):
-        working = blocks.derive(_working_block, objective.family, objective.design, coef)
-        choice = choose(working, layout, recipe)
-        objective = Objective.of(blocks, objective.family, choice.design)
-        coef, objective = minimise(objective, choice.coef, ROUGH)
-    return choice, coef, objective.family
+    """Choose terms afresh and fit them, in turn. Also returns rough coefficients and the family.
+
+    The earlier rounds only find the weights for the last. In a large table, a sample does.
+    """
+    earlier = recipe.family.rounds - 1
+    of_sample = partial(_after_rounds, min(earlier, _SAMPLED_ROUNDS), layout, recipe)
+    progress = on_sample(of_sample, blocks, share_to_search(blocks, layout, recipe.growth))
+    progress = progress or _after_rounds(earlier, layout, recipe, blocks)
+    choice, (_, coef, family) = _round(blocks, layout, recipe, progress)
+    return choice, coef, family

@@ -20,10 +20,11 @@ def evaluate(terms: Terms, nodes: int, x: Array, first: int, stop: int, out: Arr
         apply_factor(terms, node, column, out[terms.parent[node]], out[node])
 
 
-def values_of(terms: Terms, nodes: Array, x: Array) -> Array:
+def values_of(terms: Terms, nodes: Array, x: Array, rows: slice = slice(None)) -> Array:
     """(nodes, rows)"""
-    values = np.empty((len(terms.parent), x.shape[1]))
-    evaluate(terms, len(values), x, 0, x.shape[1], values)
+    first, stop, _ = rows.indices(x.shape[1])
+    values = np.empty((len(terms.parent), stop - first))
+    evaluate(terms, len(values), x, first, stop, values)
     return values[nodes]
 
 

@@ -34,7 +34,13 @@ class Start(NamedTuple):
     """Terms that a pass begins with. Their nodes keep their numbers."""
 
     design: Design
-    parents: Array  # some of its nodes, that may be built on with their ancestors and mirrors
+    parents: Sequence[int]  # the nodes that may be built on
+
+    @classmethod
+    def with_relatives(cls, design: Design, parents: Array) -> "Start":
+        """The ancestors of the `parents`, and the mirrors of both, may be built on too."""
+        terms = design.terms.with_mirrors()
+        return cls(Design(terms, design.nodes), terms.relatives(parents))
 
 
 def grow(
@@ -82,7 +88,7 @@ class _ForwardPass:
     ) -> None:
         self.blocks, self.layout = blocks, layout
         max_terms = min(growth.terms_for(blocks.count), blocks.count)
-        self.tree = GrowingTree(max_terms, start.design.terms.with_mirrors() if start else None)
+        self.tree = GrowingTree(max_terms, start.design.terms if start else None)
         self.fit = GrowingFit(max_terms, blocks.count, blocks.total(_squares), noise)
         (constant,) = self._visit(range(1), None)
         distinct = distinct_inputs(blocks, layout.grid, constant.by_slot)
@@ -105,7 +111,7 @@ class _ForwardPass:
                 self.unused[terms.input[terms.lineage(node)]] = False
                 if fit.size < fit.max_terms and fit.add(node, sums.products):
                     parents.absorb(sums.by_slot, constant)
-        inputs = {node: terms.input[terms.lineage(node)] for node in terms.relatives(start.parents)}
+        inputs = {node: terms.input[terms.lineage(node)] for node in start.parents}
         for nodes in _batches([node for node in inputs if self._may_be_parent(inputs[node])]):
             for node, sums in zip(nodes, self._visit(nodes, None), strict=True):
                 if parents.has_room:
@@ -128,7 +134,7 @@ class _ForwardPass:
     def step(self) -> str | None:
         """Take one step, or say why there is none to take."""
         winner = self._best_pair()
-        if winner is None:
+        if winner is None or self.parents.offers.gain[winner] <= self.rules.growth.least_gain:
             return "no term that is allowed lowers the error"
         score, rss, size = self.parents.offers.score[winner], self.fit.rss, self.fit.size
         if self.layout.grid.is_text[winner.column]:

@@ -35,7 +35,7 @@ def in_block_units(design: Design, layout: Layout) -> Design:
 
 def fit_given(blocks: Rows, design: Design) -> tuple[Basis, Array, float]:
     """By least squares; with the coefficients and the RSS. A term that adds nothing gets zero."""
-    gram, moments, _ = blocks.total(normal_sums, design)
+    gram, moments, *_ = blocks.total(normal_sums, design)
     useful = independent_terms(gram, np.arange(len(gram)))
     coef, part = np.zeros_like(moments), Design(design.terms, design.nodes[useful])
     for _ in range(2):  # the second wins back the digits that the first loses

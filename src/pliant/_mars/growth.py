@@ -41,12 +41,18 @@ class Growth:
     choice: float = 1.0  # the random share of (parent, input) pairs that each step may use
     seed: int = 0
     refine: bool = True
+    least_gain: float = 0.0  # in the RSS: the pass ends before a step that would gain no more
     classic: bool = True  # Friedman's rules alone, whatever the evidence
 
     @property
     def by_evidence(self) -> bool:
         """Whether each term pays for the noise where it lies."""
         return not self.classic and self.penalty is None
+
+    @property
+    def may_sample(self) -> bool:
+        """Spans that the user gave are counted among all the rows."""
+        return not self.classic and self.min_span is None and self.end_span is None
 
     @property
     def steered(self) -> tuple[int, ...]:

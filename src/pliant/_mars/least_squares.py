@@ -1,6 +1,6 @@
 """Least squares on the rows themselves, for terms that are already chosen."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from pliant._mars.evaluation import BATCH, combine, correlate, evaluate, values_
 from pliant._mars.grid import Block
 from pliant._mars.terms import Terms
 from pliant._runtime.jit import kernel
-from pliant._runtime.linalg import dot
+from pliant._runtime.lanes import aligned_zeros
+from pliant._runtime.linalg import TILE, add_products, dot
 from pliant._runtime.records import Array
 
 _JITTER = 1e-14  # on a unit diagonal: a few roundings, so that a singular matrix still solves
@@ -40,9 +41,7 @@ class Design(NamedTuple):
 
     def gram(self, weight: Array, block: Block) -> Array:
         """Bᵀ W B"""
-        targetless = block._replace(y=np.empty((0, len(weight))), weight=weight)
-        no_coef = np.empty((len(self.nodes), 0))
-        return _symmetric(_normal_sums(targetless, self.terms, self.nodes, no_coef)[0])
+        return normal_sums(block._replace(y=np.empty((0, len(weight))), weight=weight), self)[0]
 
     def joined(self, later: "Design") -> "Design":
         """With the terms of `later` after its own, but for the constant."""
@@ -59,22 +58,30 @@ def plain_gram(block: Block, design: Design) -> Array:
     return design.gram(block.weight, block)
 
 
-def normal_sums(block: Block, design: Design) -> list[Array]:
-    """Bᵀ W B, Bᵀ W y and yᵀ W y"""
-    moments = design.transposed_times(block.y * block.weight, block)
-    return [plain_gram(block, design), moments, (block.y**2 * block.weight).sum()]
+def normal_sums(block: Block, design: Design, coef: Array | None = None) -> list[Any]:
+    """Bᵀ W B, Bᵀ W r, each output's Σ r², and Σ r⁴; for the residuals r that `coef` leaves."""
+    size, outputs = len(design.nodes), len(block.y)
+    coef = np.zeros((size, outputs)) if coef is None else np.ascontiguousarray(coef)
+    lower, fourth_powers = _normal_sums(block, *design, coef)
+    lower = np.tril(lower[: size + outputs, : size + outputs])
+    gram = lower[:size, :size] + np.tril(lower[:size, :size], -1).T
+    return [gram, lower[size:, :size].T, lower.diagonal()[size:].copy(), fourth_powers]
 
 
 @kernel
 def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> tuple[Array, float]:
-    """The lower triangle of the weighted products of terms and residuals; and Σ residual⁴."""
+    """The weighted products of terms and residuals, as in `add_products`; and Σ residual⁴."""
     size, outputs = coef.shape
-    values = np.empty((len(terms.parent), BATCH))
-    columns, root = np.empty((size + outputs, BATCH)), np.empty(BATCH)
-    sums, fourth_powers = np.zeros((len(columns), len(columns))), 0.0
+    tiled = (size + outputs + TILE - 1) // TILE * TILE
+    values, root = np.empty((len(terms.parent), BATCH)), np.empty(BATCH)
+    columns = aligned_zeros(tiled * BATCH).reshape(tiled, BATCH)
+    sums, fourth_powers = np.zeros((tiled, tiled)), 0.0
     for first in range(0, len(block.weight), BATCH):
         count = min(BATCH, len(block.weight) - first)
         evaluate(terms, len(values), block.x, first, first + count, values)
+        for column in range(tiled if count < BATCH else 0):
+            for i in range(count, BATCH):
+                columns[column, i] = 0.0
         for i in range(count):
             root[i] = np.sqrt(block.weight[first + i])
             for output in range(outputs):
@@ -85,20 +92,14 @@ def _normal_sums(block: Block, terms: Terms, nodes: Array, coef: Array) -> tuple
                 columns[term, i] = root[i] * values[node, i]
             for output in range(outputs):
                 factor = coef[term, output]
-                for i in range(count):
+                for i in range(count if factor else 0):
                     columns[size + output, i] -= factor * columns[term, i]
-        for a in range(len(columns)):
-            for b in range(a + 1):
-                sums[a, b] += dot(columns, a * BATCH, columns, b * BATCH, count)
+        add_products(columns, sums)
         for output in range(outputs):
             for i in range(count):
                 root[i] = columns[size + output, i] ** 2
             fourth_powers += dot(root, 0, root, 0, count)
     return sums, fourth_powers
-
-
-def _symmetric(lower: Array) -> Array:
-    return lower + np.tril(lower, -1).T
 
 
 class Improved(NamedTuple):
@@ -112,11 +113,8 @@ def improve(blocks: Rows, design: Design, coef: Array) -> Improved:
 
     A Gram matrix squares the condition number; this wins back the digits that it loses.
     """
-    size = len(design.nodes)
-    sums, fourth_powers = blocks.total(_normal_sums, *design, np.ascontiguousarray(coef))
-    moments = sums[size:, :size].T
-    step = solve_gram(_symmetric(sums[:size, :size]), moments)
-    before = sums.diagonal()[size:].sum()
+    gram, moments, squares, fourth_powers = blocks.total(normal_sums, design, coef)
+    step, before = solve_gram(gram, moments), squares.sum()
     kurtosis = fourth_powers * blocks.count * coef.shape[1] / before**2 if before**2 else 0.0
     return Improved(coef + step, max(float(before - (step * moments).sum()), 0.0), kurtosis)
 

@@ -40,7 +40,7 @@ def prune(basis: Basis, noise: Array | None = None, sheltered: int = 1) -> Path:
     order, rises, local, trace, log_gains = _eliminate(
         factor, projection, centred, noise, costs, sheltered, basis.fixed
     )
-    rss = max(basis.total - (projection**2).sum(), 0.0) + _rises_after(rises)
+    rss = basis.rss + _rises_after(rises)
     log_det = np.log(centred[order]).cumsum() + log_gains.cumsum()
     return Path(
         order=order,

@@ -27,16 +27,22 @@ _COUPLING_TOLERANCE = 1e-2  # a rough step costs far fewer passes, and the next 
 _MAX_COUPLING_PASSES = 100
 
 
-def _deviance(block: Block, family: Family, design: Design, coef: Array) -> Array:
+def _deviance_at(scores: Array, block: Block, family: Family) -> Array:
     with np.errstate(over="ignore"):  # a step that is far too long may give infinity
-        means = family.link.mean(design.times(coef, block))
-        return (family.deviance(block.y, means) * block.weight).sum()
+        return (family.deviance(block.y, family.link.mean(scores)) * block.weight).sum()
+
+
+def _deviance(block: Block, family: Family, design: Design, coef: Array) -> Array:
+    return _deviance_at(design.times(coef, block), block, family)
 
 
 def _newton_sums(block: Block, family: Family, design: Design, coef: Array) -> list[Array]:
-    descent, curvature = family.derivatives(block.y, design.times(coef, block))
-    grams = np.array([design.gram(weight, block) for weight in curvature * block.weight])
-    return [design.transposed_times(descent * block.weight, block), grams]
+    scores = design.times(coef, block)
+    deviance = _deviance_at(scores, block, family)
+    with np.errstate(over="ignore", invalid="ignore"):  # then the deviance rules these sums out
+        descent, curvature = family.derivatives(block.y, scores)
+        grams = np.array([design.gram(weight, block) for weight in curvature * block.weight])
+        return [design.transposed_times(descent * block.weight, block), grams, deviance]
 
 
 def _curvature_times(
@@ -58,6 +64,7 @@ class Quadratic(NamedTuple):
     coef: Array  # (terms, scores)
     descent: Array  # (terms, scores): minus the gradient
     grams: Array  # (scores, terms, terms)
+    value: float
 
     def solve(self, descent: Array) -> Array:
         return solve_gram(self.grams, descent.T[:, :, None])[:, :, 0].T
@@ -102,11 +109,15 @@ class Objective:
         return self.ridge[:, None] * self.family.departures(coef)
 
     def value(self, coef: Array) -> float:
-        deviance = self.blocks.total(_deviance, self.family, self.design, coef)
+        return self._with_ridge(self.blocks.total(_deviance, self.family, self.design, coef), coef)
+
+    def _with_ridge(self, deviance: float, coef: Array) -> float:
         return float(deviance + (coef * self._ridge_gradient(coef)).sum()) / 2
 
     def null_deviance(self) -> float:
-        return 2 * self.value(self.constant)
+        return float(
+            self.blocks.total(_deviance, self.family, Design.constant(), self.constant[:1])
+        )
 
     def adapted(self, coef: Array) -> "Objective":
         """With the scale of its loss, if it has one, taken from the residuals of `coef`."""
@@ -116,12 +127,13 @@ class Objective:
         return replace(self, family=self.family.adapted(sizes.target_profiles()[0]))
 
     def near(self, coef: Array) -> Quadratic:
-        descent, grams = self.blocks.total(_newton_sums, self.family, self.design, coef)
-        return Quadratic(coef, descent - self._ridge_gradient(coef), grams + np.diag(self.ridge))
+        descent, grams, deviance = self.blocks.total(_newton_sums, self.family, self.design, coef)
+        descent, grams = descent - self._ridge_gradient(coef), grams + np.diag(self.ridge)
+        return Quadratic(coef, descent, grams, self._with_ridge(deviance, coef))
 
     def newton_step(self, quadratic: Quadratic) -> Array:
         """Several scores bear on each other. Conjugate gradients spare us their joint Hessian."""
-        coef, descent, _ = quadratic
+        coef, descent = quadratic.coef, quadratic.descent
         if self.cone:
             return self.cone.nearest(coef + quadratic.solve(descent), quadratic.grams[0]) - coef
         if coef.shape[1] == 1:
@@ -168,18 +180,23 @@ def minimise(
     return _descend(objective, guess, tolerance, alpha)
 
 
+def _first(objective: Objective, guess: Array) -> tuple[Quadratic, Objective]:
+    """Near the `guess`, unless the constant is better."""
+    if guess.shape == objective.constant.shape:
+        adapted = objective.adapted(guess)
+        quadratic = adapted.near(guess)
+        if quadratic.value < adapted.null_deviance() / 2:
+            return quadratic, adapted
+    objective = objective.adapted(objective.constant)
+    return objective.near(objective.constant), objective
+
+
 def _descend(
     objective: Objective, guess: Array, tolerance: float, alpha: float
 ) -> tuple[Array, Objective]:
-    coef = objective.constant
-    if guess.shape == coef.shape and objective.value(guess) < objective.value(coef):
-        coef = guess
-    value = objective.value(coef)
+    quadratic, objective = _first(objective, guess)
     for _ in range(_MAX_STEPS):
-        if objective.family.adapts:
-            objective = objective.adapted(coef)
-            value = objective.value(coef)
-        quadratic = objective.near(coef)
+        coef, value = quadratic.coef, quadratic.value
         if alpha:
             step, prices = _lasso_step(objective, quadratic, alpha)
         else:
@@ -189,12 +206,15 @@ def _descend(
         if gain <= tolerance * value / objective.blocks.count:
             return coef + step, objective
         ceiling = (value + penalty) * (1 + _ROUNDING)
-        for _ in range(_MAX_HALVINGS):
-            value = objective.value(coef + step)
+        for halving in range(_MAX_HALVINGS):
+            # A whole step is usually taken, so its visit to the rows prepares the next one too.
+            near = None if halving or objective.family.adapts else objective.near(coef + step)
+            value = near.value if near else objective.value(coef + step)
             if value + (prices * np.abs(coef + step)).sum() <= ceiling:
                 break
             step = step / 2
         else:
             break
-        coef = coef + step
-    return coef, objective
+        objective = objective.adapted(coef + step)
+        quadratic = near or objective.near(coef + step)
+    return quadratic.coef, objective

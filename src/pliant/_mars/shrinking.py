@@ -132,9 +132,9 @@ def mix_in_lines(
     design = design_of(all_lines(layout, centred=False))
     if len(design.nodes) == 1:
         return None
-    gram, moments, squares = blocks.total(normal_sums, design)
+    gram, moments, squares, _ = blocks.total(normal_sums, design)
     ridge = _decompose(design, gram, moments)
-    least_rss = squares - (moments[0] * ridge.constant[0]).sum() - (ridge.moments**2).sum()
+    least_rss = squares.sum() - (moments[0] * ridge.constant[0]).sum() - (ridge.moments**2).sum()
     if least_rss >= _HOPELESS * formula.error:
         return None
 

@@ -1,6 +1,7 @@
 """Some terms under a loss, whose coefficients and priors are fitted to each other."""
 
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
@@ -68,10 +69,12 @@ class Shrunk:
         """Of the terms but the constant: how far each moves the scores."""
         return np.linalg.norm(self.coef[1:], axis=1) * self.evidence.spreads
 
+    def without_rows(self) -> "Shrunk":
+        """Fit to leave a cluster. It is of use again once it is `on` other rows."""
+        return replace(self, objective=replace(self.objective, blocks=cast(Rows, None)))
+
     def on(self, blocks: Rows) -> "Shrunk":
         """Fitted to other rows."""
-        if blocks is self.objective.blocks:
-            return self
         return replace(self, objective=replace(self.objective, blocks=blocks)).fitted()
 
     def with_terms(self, design: Design, cost: Array, pool: Array, least: Array) -> "Shrunk":

@@ -7,6 +7,7 @@ from typing import cast
 
 import numpy as np
 
+from pliant._data.events import rarity
 from pliant._data.rows import Rows, as_rows
 from pliant._data.sample import Sample
 from pliant._formula.contest import is_exact
@@ -14,7 +15,7 @@ from pliant._formula.descent import Search, Setting
 from pliant._formula.learner import Study
 from pliant._formula.tuning import FOLDS, Tuned, Tuner, of_usual_degree
 from pliant._holdout.anywhere import ruled_folds
-from pliant._holdout.splits import ListedSplit, Split
+from pliant._holdout.splits import ListedSplit, Split, enough_of
 from pliant._holdout.ways import Way, at_random
 from pliant._intervals.held_out import HeldOut
 from pliant._mars.finishing import drafted
@@ -23,6 +24,8 @@ from pliant._methods.method import Method
 from pliant._runtime.models import Constant, Model
 from pliant._runtime.records import Array
 
+_ENOUGH_ROWS = 10_000  # held out: they tell settings apart whose errors differ by 0.1%
+
 SplitsOf = Callable[[Sample | Rows, Way | None], Sequence[Split[Sample | Rows]]]
 """Folds for a table, that keep the rows of one time or group together."""
 
@@ -30,13 +33,14 @@ SplitsOf = Callable[[Sample | Rows, Way | None], Sequence[Split[Sample | Rows]]]
 def dealt_folds(
     folds: int, seed: int, table: Sample | Rows, way: Way | None
 ) -> Sequence[Split[Sample | Rows]]:
-    """Of whole units, or of the way's groups or blocks of time."""
+    """Of whole units, or of the way's groups or blocks of time. A large table needs only some."""
     if isinstance(table, Rows):
         return ruled_folds(table, folds, seed, way)
-    splits = at_random(way.with_units(table) if way else table, folds, seed)
+    table = way.with_units(table) if way else table
+    splits = at_random(table, folds, seed)
     if len(splits) < 2:
         raise ValueError("Cross-validation needs more than 1 sample, or more than 1 group.")
-    return splits
+    return enough_of(splits, table.numbered_units(), _ENOUGH_ROWS * rarity(table))
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ class DescentMethod(FormulaMethod):
         splits = splits_of(table, way) if splits_of else []
         tuned = tuner.by_splits(splits) if splits else tuner.by_criterion()
         held_out, are_final = None, not self.plain.recipe.growth.monotone  # the folds' models
-        if splits and isinstance(table, Sample) and not way and are_final:
+        if len(splits) > 1 and isinstance(table, Sample) and not way and are_final:
             held_out = _held_out(tuned, cast(list[ListedSplit[Sample]], splits))
         return Descended(study.completed(tuned.fit) if study else tuned.fit, tuned.search, held_out)
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from pliant._runtime.jit import helper, inlined
-from pliant._runtime.lanes import WIDTH, load, spread, total
+from pliant._runtime.lanes import WIDTH, Lanes, load, spread, total
 from pliant._runtime.records import Array
 
 _LEAST_PIVOT = 1e-13  # of its diagonal entry; rounding in a few hundred terms can leave as much
+TILE = 4
 
 
 @inlined
@@ -20,6 +21,36 @@ def dot(a: Array, a_start: int, b: Array, b_start: int, count: int) -> float:
     for i in range(whole, count):
         product += a.flat[a_start + i] * b.flat[b_start + i]
     return product
+
+
+@inlined
+def _add_four(sums: Array, row: int, column: int, a: Lanes, b: Lanes, c: Lanes, d: Lanes) -> None:
+    sums[row, column] += total(a)
+    sums[row, column + 1] += total(b)
+    sums[row, column + 2] += total(c)
+    sums[row, column + 3] += total(d)
+
+
+@helper
+def add_products(table: Array, sums: Array) -> None:
+    """Add ``table @ table.T`` to `sums`, but for parts of the upper triangle.
+
+    The table has whole tiles of rows, and whole vectors of columns. Two rows meet four at a time,
+    which spares most of the reading.
+    """
+    width = table.shape[1]
+    for row in range(0, len(table), 2):
+        for other in range(0, row + 1, TILE):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = spread(0.0)
+            for i in range(0, width, WIDTH):
+                a, b = load(table, row * width + i), load(table, (row + 1) * width + i)
+                at = other * width + i
+                c0, c1 = load(table, at), load(table, at + width)
+                c2, c3 = load(table, at + 2 * width), load(table, at + 3 * width)
+                a0, a1, a2, a3 = a0 + a * c0, a1 + a * c1, a2 + a * c2, a3 + a * c3
+                b0, b1, b2, b3 = b0 + b * c0, b1 + b * c1, b2 + b * c2, b3 + b * c3
+            _add_four(sums, row, other, a0, a1, a2, a3)
+            _add_four(sums, row + 1, other, b0, b1, b2, b3)
 
 
 @helper

@@ -1,0 +1,152 @@
+"""The search for terms in a large table.
+
+A sample shows every effect that is spread over many rows, so the terms are grown there. They are
+then fitted to all the rows, and a short pass over all the residuals finds what the sample missed:
+effects on a few rows, and faint ones.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+
+from pliant._data.hashing import row_hashes
+from pliant._data.rows import Rows
+from pliant._mars.basis import EXACT_FIT, Basis, GrowingFit
+from pliant._mars.forward import Start, grow
+from pliant._mars.grid import Block
+from pliant._mars.growth import Growth
+from pliant._mars.layout import Layout
+from pliant._mars.least_squares import Design, normal_sums, solve_gram
+from pliant._mars.prune import prune
+from pliant._runtime.records import Array
+
+Result = TypeVar("Result")
+
+# A term that is chosen on a sample takes in about two of its rows' noise, and a level about one.
+# With these rows for each, that adds a tenth of a percent to the RMSE.
+_ROWS_PER_TERM, _ROWS_PER_LEVEL = 800, 400
+_MOST_ROWS = 80_000  # for the terms: where more than a hundred are of use, the noise is small
+_LEAST_ROWS = 20_000  # fewer would save next to nothing
+_MOST_SHARE = 0.5  # a larger sample would save too little
+_TARGET_STEPS = 1000 * np.pi  # to a unit. Irrational, so that no round value lies between two
+_LEAST_DISTINCT = 0.5  # of a sample's rows. With fewer, it holds only some settings of the inputs
+_UNLIKE = 1.05  # the error on all the rows over that on the sample, which luck keeps within 1%
+_BEYOND_LUCK = 30.0  # a gain, in variances of the noise: five and a half standard errors
+_TERMS_PER_STEP = 2  # a pair of hinges
+_RARE = 0.02  # of the rows. An effect under a commoner parent shows among the main effects too
+
+
+def _weight_sums(block: Block) -> Array:
+    return np.array([block.weight.sum(), block.weight @ block.weight])
+
+
+def share_to_search(blocks: Rows, layout: Layout, growth: Growth, worth: float = 1.0) -> float:
+    """Of the rows; one for all of them. Each is `worth` so many rows of a numeric target."""
+    of_terms = np.clip(_ROWS_PER_TERM * growth.terms_for(blocks.count), _LEAST_ROWS, _MOST_ROWS)
+    needed = (of_terms + _ROWS_PER_LEVEL * layout.level_counts.sum()) / worth
+    if not growth.may_sample or needed > _MOST_SHARE * blocks.count:
+        return 1.0
+    weight, squares = blocks.total(_weight_sums)
+    share = needed / (weight**2 / squares)  # uneven weights count as fewer rows (Kish)
+    return float(share) if share <= _MOST_SHARE else 1.0
+
+
+def _hashes(block: Block) -> Array:
+    """Of what is the same in any units."""
+    return row_hashes(block.slots, np.round(block.y * _TARGET_STEPS))
+
+
+def _picked(share: float, block: Block) -> Block:
+    rows = np.flatnonzero(_hashes(block) < share * 2**32)
+    return Block._make(field.take(rows, axis=-1) for field in block)
+
+
+def _if_varied(search: Callable[[Rows], Result], sample: Rows) -> Result | None:
+    hashes = np.concatenate(sample.gather(_hashes))
+    return search(sample) if len(np.unique(hashes)) > _LEAST_DISTINCT * len(hashes) else None
+
+
+def on_sample(search: Callable[[Rows], Result], blocks: Rows, share: float) -> Result | None:
+    """What a `search` finds in a `share` of the rows, unless no such sample stands for them all.
+
+    Rows are picked by a hash of their cells, so that their order does not matter.
+    """
+    if share == 1:
+        return None
+    return blocks.work_on_few(partial(_if_varied, search), partial(_picked, share))
+
+
+def missed_terms(
+    residuals: Rows, layout: Layout, growth: Growth, design: Design, gram: Array, noise: float
+) -> tuple[Basis, Array]:
+    """A pass over what a `design` leaves, and which of its terms are new."""
+    covered = gram[0] ** 2 / (gram.diagonal() * gram[0, 0] + np.finfo(float).tiny)
+    degrees = np.array([len(design.terms.lineage(node)) for node in design.nodes])
+    is_rare_parent = (covered < _RARE) & (degrees < growth.max_degree)
+    rare = Design(*design.terms.trimmed(np.append(0, design.nodes[is_rare_parent])))
+    least_gain = max(growth.least_gain, noise * max(_BEYOND_LUCK, growth.tol * residuals.count / 2))
+    room = len(rare.nodes) + growth.terms_for(residuals.count) // 2
+    growth = replace(growth, max_terms=room, least_gain=least_gain)
+    basis = grow(residuals, layout, growth, Start(rare, rare.nodes[1:].tolist()), noise)
+    return basis, np.flatnonzero(~np.isin(basis.nodes, rare.nodes))
+
+
+def _refitted(like: Basis, blocks: Rows, design: Design, search_costs: Array) -> Basis:
+    """The basis of a `design` on other rows, without the terms that the earlier ones span."""
+    gram, moments, squares, _ = blocks.total(normal_sums, design)
+    fit = GrowingFit(len(gram), blocks.count, squares)
+    for term, products in enumerate(np.hstack([gram, moments])):
+        fit.add(term, products)
+    cholesky = fit.result()
+    return replace(
+        like,
+        terms=design.terms,
+        cholesky=cholesky._replace(nodes=design.nodes[cholesky.nodes]),
+        search_costs=search_costs[cholesky.nodes],
+        squares=squares,
+        rows=blocks.count,
+    )
+
+
+def _residual_block(block: Block, design: Design, coef: Array) -> Block:
+    return block._replace(y=block.y - design.times(coef, block))
+
+
+def _completed(basis: Basis, blocks: Rows, layout: Layout, growth: Growth) -> Basis:
+    design, most = Design(basis.terms, basis.nodes), growth.terms_for(blocks.count)
+    factor, projection, _ = basis.cholesky
+    gram = factor @ factor.T
+    residuals = blocks.derive(_residual_block, design, solve_gram(gram, factor @ projection))
+    if basis.size >= most:  # a new step must do better than the last that there was room for
+        growth = replace(growth, least_gain=float((projection[-_TERMS_PER_STEP:] ** 2).sum()))
+    missed, new = missed_terms(residuals, layout, growth, design, gram, basis.rss / basis.rows)
+    if not len(new):
+        return basis
+    design = design.joined(Design(missed.terms, missed.nodes[np.append(0, new)]))
+    basis = _refitted(
+        basis, blocks, design, np.append(basis.search_costs, missed.search_costs[new])
+    )
+    if basis.size <= most:
+        return basis
+    kept = prune(basis).kept(most)
+    return _refitted(
+        basis, blocks, Design(basis.terms, basis.nodes[kept]), basis.search_costs[kept]
+    )
+
+
+def grow_quickly(blocks: Rows, layout: Layout, growth: Growth) -> Basis:
+    """`grow`, on a sample first if the table is large."""
+    search = partial(grow, layout=layout, growth=growth)
+    first = on_sample(search, blocks, share_to_search(blocks, layout, growth))
+    if first is None:
+        return search(blocks)
+    design = Design(*first.terms.trimmed(first.nodes))
+    basis = _refitted(first, blocks, design, first.search_costs)
+    if basis.rss <= EXACT_FIT * basis.total:
+        return basis
+    if basis.rss / basis.weight > _UNLIKE * first.rss / first.weight:
+        return search(blocks)
+    return _completed(basis, blocks, layout, growth)
