@@ -29,6 +29,9 @@ from pliant._methods.method import Pending
 from pliant._tables.training import Training
 
 LARGE_TABLE = 50_000  # past this many rows, one held-out fold measures the error well enough
+# A fit chooses its scales on all the rows. With this many, that no longer flatters its own folds.
+_LEAST_OWN_ROWS = 500
+_ENOUGH_OWN_ROWS = 2_000  # held out: they measure an RMSE to about 2%
 _MIN_ROWS = FOLDS
 _MIN_FOLDS = 3  # so that each model has two units to choose its own settings on
 
@@ -88,11 +91,11 @@ class Evaluation:
         data = self.data
         return estimator.fit(data.inputs, data.target, data.weights, groups=data.groups)
 
-    def _plan_trials(self, assessor: Assessor, pending: Pending) -> None:
+    def _plan_trials(self, assessor: Assessor, pending: Pending, own: HeldOut | None) -> None:
         """The first model to be scored says in which ways a row can be new."""
         sample = assessor.sample
         is_large = len(sample) > LARGE_TABLE * rarity(sample)
-        splits = at_random(sample)[: 1 if is_large else None]
+        splits = own.splits_of(sample) if own else at_random(sample)[: 1 if is_large else None]
         self._trials = [_Trial(None, *assessor.usual_rows, splits)]
         ways = pending.find_ways(sample)
         self._level = pending.method.level(sample, ways)
@@ -101,11 +104,15 @@ class Evaluation:
             if len(splits) > (way.kind == "group"):
                 self._trials.append(_Trial(way, way.kind, self.schema.names[way.input], splits))
 
-    def _hold_out(self, name: str, usual: Refit, in_a_way: Refit) -> list[HeldOut]:
-        label = f"Measuring the error of {name}"
-        return [
-            hold_out(in_a_way if t.way else usual, t.way, t.splits, label) for t in self._trials
-        ]
+    def _own_held_out(self, pending: Pending) -> HeldOut | None:
+        """What a fit held out by itself, if that says as much as new folds would."""
+        own, rows = pending.held_out, len(self._sample)
+        if own is None or not pending.method.holds_out_honestly or rows < _LEAST_OWN_ROWS:
+            return None
+        return own if len(own.rows) >= min(rows, _ENOUGH_OWN_ROWS * rarity(self._sample)) else None
+
+    def _hold_out(self, name: str, refit: Refit, trials: list[_Trial]) -> list[HeldOut]:
+        return [hold_out(refit, t.way, t.splits, f"Measuring the error of {name}") for t in trials]
 
     def _measures(self, held: HeldOut) -> dict[str, float]:
         return of_classes(held) if self.classify else of_numbers(held, self.schema, self.family)
@@ -122,17 +129,20 @@ class Evaluation:
             for trial, held in zip(self._trials, held_out, strict=True)
         ]
 
-    def score(self, name: str, model: Any) -> Score:
-        """`model` was fitted to all the rows. From now on it reports these errors as its own."""
+    def score(self, name: str, model: Any, *, alone: bool = False) -> Score:
+        """`model` was fitted to all the rows. From now on it reports these errors as its own.
+
+        If it is scored `alone`, but for baselines, the rows that its own fit held out may serve.
+        """
         pending = replace(model._pending, sample=self._sample, groups=self._groups)
         assessor = pending.assessor(model.state.subject)
         self.family = pending.method.plain.recipe.family
+        own = self._own_held_out(pending) if alone else None
         if not self._trials:
-            self._plan_trials(assessor, pending)
-        usual, *others = held_out = self._hold_out(
-            name, pending.method.in_full.refit, pending.method.refit
-        )
-        cases = self._cases(held_out)
+            self._plan_trials(assessor, pending, own)
+        usual = own or self._hold_out(name, pending.method.in_full.refit, self._trials[:1])[0]
+        others = self._hold_out(name, pending.method.refit, self._trials[1:])
+        cases = self._cases([usual, *others])
         if self.classify:
             pairs = zip(self._trials, cases, strict=True)
             notable = [
@@ -170,5 +180,5 @@ class Evaluation:
         )
 
     def _score_baseline(self, name: str, refit: Refit) -> Score:
-        cases = self._cases(self._hold_out(name, refit, refit))
+        cases = self._cases(self._hold_out(name, refit, self._trials))
         return Score(name, cases, cases[:1])

@@ -147,7 +147,7 @@ class Bag(Part):
             bag = cls._of_rich_models(task)
         else:
             varied = _VariedFormulas(task.learner, task.seed)
-            bag = cls((), tuple(cross_fit(varied, task.thinned_splits, cls.name).models))
+            bag = cls((), tuple(cross_fit(varied, task.splits, cls.name).models))
         held_out = [
             bag.of_fold(fold).predict(split.test().x)
             for fold, split in enumerate(task.scored_splits)
@@ -165,7 +165,7 @@ class Bag(Part):
             linear_trends=task.learner.recipe.growth.linear_trends,
         )
         learner = _RichLearner(growth, steps, task.level_counts, task.plan)
-        folds = cross_fit(learner, task.thinned_splits, cls.name)
+        folds = cross_fit(learner, task.splits, cls.name)
         errors = folds.test(lambda tamed, test: tamed.errors(learner.widened(test)))
         best = first_minimum(np.sum(errors, axis=0))
         return cls(steps, tuple(tamed.model(best) for tamed in folds.models))

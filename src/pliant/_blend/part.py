@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
 
 from pliant._data.features import Features
 from pliant._data.sample import Sample
@@ -11,6 +14,7 @@ from pliant._families.losses import Loss
 from pliant._families.response import Response
 from pliant._formula.learner import FormulaLearner
 from pliant._holdout.splits import ListedSplit
+from pliant._mars.fitting import Draft
 from pliant._mars.model import MarsModel
 from pliant._mars.plan import Plan
 from pliant._runtime.records import Array
@@ -34,9 +38,9 @@ class Member(NamedTuple):
 class Task:
     sample: Sample  # with the weights of its doubtful rows lowered
     seed: int
+    draft: Draft  # that settled how the table is read
     formula: MarsModel  # a plain one, of all the rows
     learner: FormulaLearner  # that makes such a formula
-    plan: Plan  # the learner's
     splits: list[ListedSplit[Sample]]
     scored: int  # the blend is weighed on the test rows of this many splits, from the first
     loss: Loss  # the user's, which the learner's family may only stand in for
@@ -47,6 +51,11 @@ class Task:
     @property
     def level_counts(self) -> Array:
         return self.learner.level_counts
+
+    @property
+    def plan(self) -> Plan:
+        """The learner's."""
+        return replace(self.draft.layout.plan, doubts=())
 
     @property
     def scored_splits(self) -> list[ListedSplit[Sample]]:
@@ -66,6 +75,20 @@ class Task:
     def is_plain(self) -> bool:
         """Whether it is least squares, with no constraint."""
         return not self.loss.family.reweighted and not self.is_monotone
+
+    def response(self, *others: Response) -> Response:
+        """The blend's bounds, which take in the formula's and any `others`."""
+        responses = [self._usual_response, self.formula.response, *others]
+        lower = np.min([each.lower for each in responses], axis=0)
+        return Response("identity", lower, np.max([each.upper for each in responses], axis=0))
+
+    @cached_property
+    def _usual_response(self) -> Response:
+        """A loss with a log link needs positive predictions, within what the events support."""
+        if self.loss.family.link.name != "log":
+            return Response.of_target(self.sample.y)
+        mean = self.loss.family.best_constant(self.sample.y, self.sample.weight)
+        return Response("identity", mean, mean)
 
 
 class Part(ABC):

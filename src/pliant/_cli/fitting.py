@@ -126,7 +126,7 @@ def run_fit(request: Request, data: Training | None = None) -> None:
         evaluation = _prepare(request, data)
         name = "mars" if evaluation.classify else request.model
         model = _fit_all_rows(name, evaluation, settings_of(request, evaluation.data))
-        score, constant = evaluation.score(name, model), evaluation.score_constant()
+        score, constant = evaluation.score(name, model, alone=True), evaluation.score_constant()
         save_model(request, model, score)
         if request.report:
             cases = named_cases([score], evaluation.schema)

@@ -212,8 +212,7 @@ class AutoRegressor(Regressor[AutoFit]):
         usual = "".join(f"{rows}, " for rows in named if errors[1:] and named[rows] is errors[0])
         notes = [
             f"The parts' errors are {usual}on {sum(map(len, state.fit.test_rows)):,} rows that "
-            "they were built without, though those did choose the weights. For a formula, use "
-            "formula_ or show --formula."
+            "they were built without. For a formula, use formula_ or show --formula."
         ]
         for fallback in state.fallbacks:
             name = state.schema.names[fallback.way.input]

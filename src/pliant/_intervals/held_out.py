@@ -81,6 +81,12 @@ class HeldOut:
     def is_forecast(self) -> bool:
         return bool(self.way and self.way.kind == "time")
 
+    def splits_of(self, sample: Sample) -> list[ListedSplit[Sample]]:
+        """The splits that held these rows out of `sample`, if they trained on all the others."""
+        return [
+            ListedSplit(sample, self.rows[self.split == each]) for each in np.unique(self.split)
+        ]
+
     def carried_on(self, level: Offsets | None) -> "HeldOut":
         """Forecasts as they would be from the last time, if errors are in proportion to a level."""
         if not (self.way and self.is_forecast and level and level.link_name == "log"):

@@ -174,7 +174,9 @@ def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk,
         _ROWS_PER_EVENT * constant.evidence.information(blocks.count) / blocks.count, _ROW_WORTH
     )
     search = partial(_of_sample, family=family, layout=layout, growth=growth)
-    if found := on_sample(search, blocks, share_to_search(blocks, layout, growth, worth)):
+    if found := on_sample(
+        search, blocks, share_to_search(blocks, layout, growth, worth), growth.seed
+    ):
         fit, last = _completed(found[0].on(blocks), layout, growth), found[1]
     else:
         fit, last = _in_rounds(constant, layout, growth)

@@ -51,8 +51,9 @@ class Growth:
 
     @property
     def may_sample(self) -> bool:
-        """Spans that the user gave are counted among all the rows."""
-        return not self.classic and self.min_span is None and self.end_span is None
+        """Friedman's own pass sees every row, and spans that the user gave count every row."""
+        is_friedmans = self.classic and self.choice == 1
+        return not is_friedmans and self.min_span is None and self.end_span is None
 
     @property
     def steered(self) -> tuple[int, ...]:

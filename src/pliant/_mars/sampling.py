@@ -54,13 +54,13 @@ def share_to_search(blocks: Rows, layout: Layout, growth: Growth, worth: float =
     return float(share) if share <= _MOST_SHARE else 1.0
 
 
-def _hashes(block: Block) -> Array:
+def _hashes(block: Block, seed: int = 0) -> Array:
     """Of what is the same in any units."""
-    return row_hashes(block.slots, np.round(block.y * _TARGET_STEPS))
+    return row_hashes(block.slots, np.round(block.y * _TARGET_STEPS), seed=seed)
 
 
-def _picked(share: float, block: Block) -> Block:
-    rows = np.flatnonzero(_hashes(block) < share * 2**32)
+def _picked(share: float, seed: int, block: Block) -> Block:
+    rows = np.flatnonzero(_hashes(block, seed) < share * 2**32)
     return Block._make(field.take(rows, axis=-1) for field in block)
 
 
@@ -69,14 +69,16 @@ def _if_varied(search: Callable[[Rows], Result], sample: Rows) -> Result | None:
     return search(sample) if len(np.unique(hashes)) > _LEAST_DISTINCT * len(hashes) else None
 
 
-def on_sample(search: Callable[[Rows], Result], blocks: Rows, share: float) -> Result | None:
+def on_sample(
+    search: Callable[[Rows], Result], blocks: Rows, share: float, seed: int = 0
+) -> Result | None:
     """What a `search` finds in a `share` of the rows, unless no such sample stands for them all.
 
     Rows are picked by a hash of their cells, so that their order does not matter.
     """
     if share == 1:
         return None
-    return blocks.work_on_few(partial(_if_varied, search), partial(_picked, share))
+    return blocks.work_on_few(partial(_if_varied, search), partial(_picked, share, seed))
 
 
 def missed_terms(
@@ -89,7 +91,7 @@ def missed_terms(
     rare = Design(*design.terms.trimmed(np.append(0, design.nodes[is_rare_parent])))
     least_gain = max(growth.least_gain, noise * max(_BEYOND_LUCK, growth.tol * residuals.count / 2))
     room = len(rare.nodes) + growth.terms_for(residuals.count) // 2
-    growth = replace(growth, max_terms=room, least_gain=least_gain)
+    growth = replace(growth, max_terms=room, choice=1.0, least_gain=least_gain)
     basis = grow(residuals, layout, growth, Start(rare, rare.nodes[1:].tolist()), noise)
     return basis, np.flatnonzero(~np.isin(basis.nodes, rare.nodes))
 
@@ -140,7 +142,7 @@ def _completed(basis: Basis, blocks: Rows, layout: Layout, growth: Growth) -> Ba
 def grow_quickly(blocks: Rows, layout: Layout, growth: Growth) -> Basis:
     """`grow`, on a sample first if the table is large."""
     search = partial(grow, layout=layout, growth=growth)
-    first = on_sample(search, blocks, share_to_search(blocks, layout, growth))
+    first = on_sample(search, blocks, share_to_search(blocks, layout, growth), growth.seed)
     if first is None:
         return search(blocks)
     design = Design(*first.terms.trimmed(first.nodes))

@@ -111,6 +111,7 @@ class AutoMethod(LeaningMethod[AutoFit]):
     """Its rows are in a fixed order, and have no accidental copies."""
 
     seed: int
+    holds_out_honestly = True
 
     @property
     def _loss(self) -> Loss:

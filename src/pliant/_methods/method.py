@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Generic
+from typing import ClassVar, Generic
 
 import numpy as np
 
@@ -44,6 +44,8 @@ class Method(ABC):
     """Checked settings."""
 
     plain: FormulaLearner  # whose residuals show the ways
+    holds_out_honestly: ClassVar[bool] = False
+    """Whether the rows that its fit holds out get predictions that they had no say in."""
 
     @property
     def in_full(self) -> "Method":
