@@ -25,12 +25,11 @@ from pliant._holdout.splits import ListedSplit
 from pliant._holdout.ways import FOLDS, Way, at_random
 from pliant._intervals.assessment import Assessor
 from pliant._intervals.held_out import HeldOut, Kind, Refit, few_splits, hold_out
-from pliant._methods.method import Pending
+from pliant._methods.method import LEAST_OWN_ROWS, Pending
+from pliant._runtime import threads
 from pliant._tables.training import Training
 
 LARGE_TABLE = 50_000  # past this many rows, one held-out fold measures the error well enough
-# A fit chooses its scales on all the rows. With this many, that no longer flatters its own folds.
-_LEAST_OWN_ROWS = 500
 _ENOUGH_OWN_ROWS = 2_000  # held out: they measure an RMSE to about 2%
 _MIN_ROWS = FOLDS
 _MIN_FOLDS = 3  # so that each model has two units to choose its own settings on
@@ -55,6 +54,10 @@ class _Trial:
         return f"{how}, grouped by {self.column}" if self.kind == "group" else how
 
 
+def _label(name: str) -> str:
+    return f"Measuring the error of {name}"
+
+
 class Evaluation:
     """The rows of a table, held out alike for any number of models."""
 
@@ -76,6 +79,7 @@ class Evaluation:
         """The table's row for each distinct one."""
         self.family: Family = SquaredError()
         """That of the models which were scored."""
+        self._n_jobs: int | None = None  # theirs too
         self._trials: list[_Trial] = []
         self._level: Offsets | None = None
         self._require_folds(at_random(self._sample))
@@ -107,12 +111,14 @@ class Evaluation:
     def _own_held_out(self, pending: Pending) -> HeldOut | None:
         """What a fit held out by itself, if that says as much as new folds would."""
         own, rows = pending.held_out, len(self._sample)
-        if own is None or not pending.method.holds_out_honestly or rows < _LEAST_OWN_ROWS:
+        if own is None or not pending.method.holds_out_honestly or rows < LEAST_OWN_ROWS:
             return None
         return own if len(own.rows) >= min(rows, _ENOUGH_OWN_ROWS * rarity(self._sample)) else None
 
-    def _hold_out(self, name: str, refit: Refit, trials: list[_Trial]) -> list[HeldOut]:
-        return [hold_out(refit, t.way, t.splits, f"Measuring the error of {name}") for t in trials]
+    def _hold_out(self, name: str, pending: Pending, own: HeldOut | None) -> list[HeldOut]:
+        label, method, (usual, *others) = _label(name), pending.method, self._trials
+        first = own or method.in_full.hold_out(usual.splits, None, label)
+        return [first, *(method.hold_out(trial.splits, trial.way, label) for trial in others)]
 
     def _measures(self, held: HeldOut) -> dict[str, float]:
         return of_classes(held) if self.classify else of_numbers(held, self.schema, self.family)
@@ -134,15 +140,19 @@ class Evaluation:
 
         If it is scored `alone`, but for baselines, the rows that its own fit held out may serve.
         """
+        self._n_jobs = model.n_jobs
+        with threads.fitting(self._n_jobs):
+            return self._score(name, model, alone)
+
+    def _score(self, name: str, model: Any, alone: bool) -> Score:
         pending = replace(model._pending, sample=self._sample, groups=self._groups)
         assessor = pending.assessor(model.state.subject)
         self.family = pending.method.plain.recipe.family
         own = self._own_held_out(pending) if alone else None
         if not self._trials:
             self._plan_trials(assessor, pending, own)
-        usual = own or self._hold_out(name, pending.method.in_full.refit, self._trials[:1])[0]
-        others = self._hold_out(name, pending.method.refit, self._trials[1:])
-        cases = self._cases([usual, *others])
+        usual, *others = held_out = self._hold_out(name, pending, own)
+        cases = self._cases(held_out)
         if self.classify:
             pairs = zip(self._trials, cases, strict=True)
             notable = [
@@ -180,5 +190,8 @@ class Evaluation:
         )
 
     def _score_baseline(self, name: str, refit: Refit) -> Score:
-        cases = self._cases(self._hold_out(name, refit, self._trials))
+        with threads.fitting(self._n_jobs):
+            cases = self._cases(
+                [hold_out(refit, t.way, t.splits, _label(name)) for t in self._trials]
+            )
         return Score(name, cases, cases[:1])

@@ -14,7 +14,7 @@ from pliant._data.sources import label_of
 from pliant._estimators import settings
 from pliant._estimators.base import Estimator, require_coverage
 from pliant._explain.summary import Summary, show
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.limits import MAX_OPTIMIZED_INPUTS
 from pliant._runtime.records import Array
 
@@ -162,7 +162,7 @@ def optimize(
     if schema.exposure:  # it is no part of the region
         x = np.where(np.arange(len(x))[:, None] == schema.exposure.input, 1.0, x)
 
-    with threads.using(model.n_jobs), blas.on_one_thread():
+    with threads.fitting(model.n_jobs):
         region = Region.of(schema.columns, x)
         blanks = [j for j in np.flatnonzero(region.is_blank).tolist() if j not in held]
         if missed := [schema.names[j] for j in blanks if model.feature_importances_[j]]:

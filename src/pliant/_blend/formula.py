@@ -8,11 +8,10 @@ import numpy as np
 from pliant._blend.part import MAX_QUICK_ROWS
 from pliant._blend.shortening import fewest_terms
 from pliant._data.sample import Sample, pooled_rmse
-from pliant._data.thinning import evenly
 from pliant._families.family import Family
 from pliant._families.losses import Loss, mean_loss, rarity_under
-from pliant._formula.learner import FormulaLearner
-from pliant._holdout.cross_fit import cross_fit
+from pliant._formula.learner import FormulaLearner, Study
+from pliant._holdout.cross_fit import CrossFit, Learner, cross_fit
 from pliant._holdout.splits import ListedSplit, tested_rows
 from pliant._mars.choosing import Recipe
 from pliant._mars.criteria import first_minimum
@@ -37,6 +36,14 @@ class BestFormula:
         require(0 < self.degree <= MAX_DEGREE and 0 <= self.rmse < np.inf, "formula")
 
 
+@dataclass(frozen=True)
+class _Studier(Learner[Sample, Study]):
+    learner: FormulaLearner
+
+    def fit(self, training: Sample) -> Study:
+        return self.learner.study(training)
+
+
 def default_recipe(degree: int, family: Family, monotone: Signs = ()) -> Recipe:
     return Recipe(Growth(degree, None, tol=TOL, classic=False, monotone=monotone), family)
 
@@ -55,12 +62,10 @@ def find_formula(
     most = int(MAX_QUICK_ROWS * rarity_under(loss.family, sample))
     splits, tested = [split.thinned(most) for split in splits], sample.take(tested_rows(splits))
 
-    def held_out(learner: FormulaLearner) -> Array:
-        folds = cross_fit(learner, splits, f"Degree {learner.recipe.growth.max_degree}")
-        return folds.predict(lambda fit, test: fit.model.predict(test.x))
-
     def of_growth(growth: Growth) -> Array:
-        return held_out(FormulaLearner.settled(replace(recipe, growth=growth), level_counts))
+        learner = FormulaLearner.settled(replace(recipe, growth=growth), level_counts)
+        folds = cross_fit(learner, splits, f"Degree {growth.max_degree}")
+        return folds.predict(lambda fit, test: fit.model.predict(test.x))
 
     def errors_of(predictions: Array) -> tuple[float, float | None]:
         return pooled_rmse(tested, predictions), mean_loss(loss.family, tested, predictions)
@@ -69,19 +74,25 @@ def find_formula(
         return replace(widest, recipe=replace(recipe, growth=growths[best], max_kept=terms))
 
     @cache
+    def studies() -> CrossFit[Sample, Study]:
+        return cross_fit(_Studier(limited(recipe.max_kept)), splits, "Shortening the formula")
+
+    @cache
     def of_limit(terms: int | None) -> Array:
-        is_known = terms == recipe.max_kept and not widest.leads
-        return by_growth[best] if is_known else held_out(limited(terms))
+        if terms == recipe.max_kept and not widest.leads:
+            return by_growth[best]
+        return studies().predict(
+            lambda study, test: study.limited(terms).fit().model.predict(test.x)
+        )
 
     with progress.stage("Finding the best single formula"):
         by_growth = threads.run_each(of_growth, growths[::-1])[::-1]  # the slowest goes first
         errors = (rmse if own is None else own for rmse, own in map(errors_of, by_growth))
-        best, limit = first_minimum(np.fromiter(errors, float)), recipe.max_kept
-        rows = sample.take(evenly(len(sample), most))
-        fit = limited(limit).fit(rows)
-        if not limit:
-            limit = fewest_terms(len(fit.model.kept), of_limit, tested, loss.family)
-            if limit:
-                fit = limited(limit).fit(rows)
+        best = first_minimum(np.fromiter(errors, float))
+        study = limited(recipe.max_kept).study(sample)
+        fit = study.fit()
+        limit = recipe.max_kept or fewest_terms(len(fit.model.kept), of_limit, tested, loss.family)
+        if limit != recipe.max_kept:
+            fit = study.limited(limit).fit()
         found = BestFormula(fit, growths[best].max_degree, *errors_of(of_limit(limit)), limit)
     return found, limited(limit)

@@ -65,6 +65,10 @@ class Blend(Caching):
         return {entry.name: entry.part for entry in self.entries if entry.part}
 
     @property
+    def weights(self) -> dict[str, float]:
+        return {entry.name: entry.weight for entry in self.entries}
+
+    @property
     def least_error(self) -> float:
         return sum(entry.weight * entry.part.least_error for entry in self.entries if entry.part)
 

@@ -15,7 +15,7 @@ from pliant._data.sample import Sample, pooled_rmse, spread_of
 from pliant._data.traits import levels_of
 from pliant._families.losses import mean_loss
 from pliant._formula.clear_cut import is_clear_cut
-from pliant._holdout.splits import by_fold, deal
+from pliant._holdout.splits import by_fold, deal, tested_rows
 from pliant._holdout.ways import FOLDS
 from pliant._runtime.records import Array
 
@@ -45,6 +45,10 @@ class Scorecard:
     test: Sample  # the rows that were held out
     parts: dict[str, Part]
     predictions: dict[type[Part], Array]
+
+    @classmethod
+    def blank(cls, task: Task) -> Self:
+        return cls(task, task.sample.take(tested_rows(task.scored_splits)), {}, {})
 
     @property
     def kinds(self) -> list[type[Part]]:

@@ -1,5 +1,6 @@
 """`pliant fit` and `pliant compare`."""
 
+from contextlib import nullcontext
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from pliant._analysis.evaluation import Evaluation
 from pliant._analysis.measures import HEADINGS
 from pliant._analysis.scores import Case, Score, named_cases, score_table
 from pliant._cli.inputs import remember_reading, training_table, wants_classes
+from pliant._cli.precompiling import compiling_ahead
 from pliant._cli.request import MODELS, Request
 from pliant._cli.settings import Asked, assigned, estimator_with, lacking, settings_of
 from pliant._cli.terminal import print_json, reporting, say
@@ -33,7 +35,10 @@ def _prepare(request: Request, data: Training | None = None) -> Evaluation:
 
 def _fit_all_rows(name: str, evaluation: Evaluation, asked: dict[str, Asked]) -> Any:
     estimator = estimator_with("MARSClassifier" if evaluation.classify else MODELS[name], asked)
-    with progress.stage("Fitting to all rows"):
+    with (
+        progress.stage("Fitting to all rows"),
+        compiling_ahead() if name == "auto" else nullcontext(),
+    ):
         return remember_reading(evaluation.fit_all_rows(estimator), evaluation.data)
 
 

@@ -14,7 +14,7 @@ from numba.core import event
 from pliant._explain.summary import printable
 from pliant._runtime import progress
 
-_QUIET_SECONDS = 2.0  # a shorter wait needs no explaining
+_QUIET_SECONDS = 1.0  # a shorter wait needs no explaining
 
 
 def say(message: str) -> None:
@@ -33,11 +33,11 @@ def print_json(results: dict[str, Any]) -> None:
 
 
 class _CompileNotice(event.Listener):
-    told = False
+    told = False  # in this process
 
     def on_start(self, _: Any) -> None:
         if not self.told:
-            self.told = True
+            _CompileNotice.told = True
             say("Compiling kernels for this machine; they are kept for next time.")
 
     def on_end(self, _: Any) -> None:
@@ -53,14 +53,17 @@ def _bars() -> Iterator[progress.Listener]:
     with Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
     ) as bars:
+        between_stages = bars.add_task("Working", total=None)
 
         @contextmanager
         def stage(label: str, steps: int | None) -> Iterator[progress.Advance]:
             task = bars.add_task(label, total=steps)
+            bars.update(between_stages, visible=False)
             try:
                 yield lambda: bars.advance(task)
             finally:
                 bars.remove_task(task)
+                bars.update(between_stages, visible=True)
 
         yield stage
 

@@ -1,6 +1,7 @@
 """What a sorted column says about how it should be read."""
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def _end_runs(ordered: Array) -> list[int]:
         value = ordered[ends[-1]]
         if ordered[ends[-1] + 1] != value:
             break
-        ends.append(ends[-1] + int((ordered[ends[-1] :] == value).sum()))
+        ends.append(int(ordered.searchsorted(value, "right")))
     return ends
 
 
@@ -45,16 +46,16 @@ def _without_codes(ordered: Array) -> slice:
     """The fewest values that are left when far, repeated ones are taken from the ends."""
     count = len(ordered)
     best = slice(0, count)
-    for first in _end_runs(ordered):
-        for cut in _end_runs(ordered[::-1]):
-            stop = count - cut
-            if first + cut < FEW_GAPS or not _LEAST_VALUES <= stop - first < best.stop - best.start:
-                continue
-            far = _CODE_DISTANCE * (ordered[stop - 1] - ordered[first])
-            low_is_far = first == 0 or ordered[first] - ordered[first - 1] > far
-            high_is_far = cut == 0 or ordered[stop] - ordered[stop - 1] > far
-            if low_is_far and high_is_far and len(np.unique(ordered[first:stop])) >= _LEAST_VALUES:
-                best = slice(first, stop)
+    for first, cut in product(_end_runs(ordered), _end_runs(-ordered[::-1])):
+        stop = count - cut
+        if first + cut < FEW_GAPS or not _LEAST_VALUES <= stop - first < best.stop - best.start:
+            continue
+        width = ordered[stop - 1] - ordered[first]
+        low_is_far = first == 0 or ordered[first] - ordered[first - 1] > _CODE_DISTANCE * width
+        high_is_far = cut == 0 or ordered[stop] - ordered[stop - 1] > _CODE_DISTANCE * width
+        is_cut_off = width and low_is_far and high_is_far
+        if is_cut_off and len(np.unique(ordered[first:stop])) >= _LEAST_VALUES:
+            best = slice(first, stop)
     return best
 
 
@@ -69,7 +70,7 @@ def traits_of(profile: Profile) -> Traits:
     uncoded = least, greatest
     if count > _LEAST_VALUES and (ordered[1] == least or ordered[-2] == greatest):
         kept = _without_codes(ordered)
-        codes = tuple(np.unique(np.append(ordered[: kept.start], ordered[kept.stop :])).tolist())
+        codes = tuple(sorted({*ordered[: kept.start].tolist(), *ordered[kept.stop :].tolist()}))
         uncoded = ordered[kept.start], ordered[kept.stop - 1]
     tame = tame_range(ordered, WILD_INPUT_JUMP)
     return Traits(

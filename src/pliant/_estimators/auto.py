@@ -25,7 +25,7 @@ from pliant._explain.views import PartErrors, SelectionView
 from pliant._holdout.units import with_twins
 from pliant._methods.auto import AutoFit, AutoMethod, Shape, with_best_formula
 from pliant._methods.method import Pending
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.limits import MAX_DEGREE, MAX_TERMS
 from pliant._runtime.records import Array
 
@@ -116,7 +116,7 @@ class AutoRegressor(Regressor[AutoFit]):
             settings.number(self, "max_terms", 1, MAX_TERMS, whole=True, unset="auto"),
             signs_of(self, schema),
         )
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             rows = as_rows(sample)
             loss = loss_of(self, target, rows)
             recipe = default_recipe(_DEGREE, loss.family, shape.monotone)
@@ -126,7 +126,7 @@ class AutoRegressor(Regressor[AutoFit]):
             sample = sample if name else with_twins(sample, schema.level_counts)
             method = AutoMethod(replace(plain, leads=replace(leads, is_thorough=True)), seed)
             fitted = method.fit(sample)
-        pending = Pending(method, sample, fitted.ways, fitted.held_out, name)
+        pending = Pending(method.knowing(fitted), sample, fitted.ways, fitted.held_out, name)
         state = State.of(schema, target, fitted)
         return self._adopt(replace(state, fit=replace(state.fit, shape=shape), loss=loss), pending)
 

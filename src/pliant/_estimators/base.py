@@ -27,7 +27,7 @@ from pliant._intervals.assessment import Assessment, Assessor, Subject
 from pliant._intervals.calibration import Calibration
 from pliant._intervals.held_out import HeldOut
 from pliant._methods.method import Fitted, Pending
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.models import Fit, Model
 from pliant._runtime.once import Once
 from pliant._runtime.records import Array, require
@@ -122,7 +122,7 @@ class Estimator(BaseEstimator, Generic[Fit]):
         state = replace(self.state, assessment=self._assessment)
 
         def finish() -> State[Fit]:
-            with threads.using(self.n_jobs), blas.on_one_thread():
+            with threads.fitting(self.n_jobs):
                 return self._finish(replace(state, census=state.census or self._census()))
 
         return self._finished.get(finish)
@@ -138,7 +138,7 @@ class Estimator(BaseEstimator, Generic[Fit]):
             return state.assessment or Assessment()
 
         def assess() -> Assessment:
-            with threads.using(self.n_jobs), blas.on_one_thread():
+            with threads.fitting(self.n_jobs):
                 return self._assess(pending)
 
         return self._assessed.get(assess)

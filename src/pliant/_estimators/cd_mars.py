@@ -26,7 +26,7 @@ from pliant._holdout.splits import ListedSplit
 from pliant._holdout.ways import Way
 from pliant._mars.criteria import CRITERIA
 from pliant._methods.formula import DescentMethod, SplitsOf, dealt_folds
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.records import Array
 
 
@@ -135,7 +135,7 @@ class CDMARSRegressor(MarsRegressorBase[ExtendedFit]):
     ) -> Self:
         criterion = self.criterion
         alpha = settings.number(self, "alpha", 0, unset="auto")
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             schema, table, loss, plain = self._prepared(schema, target, table, criterion)
             if alpha is not None and loss.family.has_priors:  # the user's lasso is all there is
                 plain = replace(plain, recipe=replace(plain.recipe, shrinks=False))

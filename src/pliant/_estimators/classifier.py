@@ -29,7 +29,7 @@ from pliant._intervals.assessment import Assessment
 from pliant._mars.criteria import CRITERIA
 from pliant._methods.formula import DescentMethod, FormulaMethod, dealt_folds
 from pliant._methods.method import Pending
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.records import Array, require
 
 
@@ -137,7 +137,7 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         smooth = settings.choice(self, "smooth", (False, True))
         if smooth and criterion == "cv":
             raise ValueError("smooth does not apply to criterion='cv'.")
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             schema, target, table, classes = self._read_anywhere(X, y, sample_weight)
             if isinstance(table, Sample) and groups is None:
                 table = _with_counts(table, sample_weight)

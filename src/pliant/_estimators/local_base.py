@@ -20,7 +20,7 @@ from pliant._local.fuzzy_fitting import FuzzyFit
 from pliant._local.mesh_fitting import MeshFit
 from pliant._methods.local import LocalMethod
 from pliant._methods.method import Pending
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.records import Array
 
 LocalFit = TypeVar("LocalFit", bound=FuzzyFit | MeshFit)
@@ -78,7 +78,7 @@ class LocalRegressor(Regressor[LocalFit]):
         method: LocalMethod[LocalFit] = LocalMethod.of(
             learner, leads, link, reading.may_log if is_learned else ()
         )
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             method = method.with_scales(sample)
             fitted = method.fit(sample)
             space = fitted.fit.model.space

@@ -12,7 +12,7 @@ from pliant._estimators.mars_base import MarsRegressorBase, pending_for, with_un
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit
 from pliant._methods.formula import FormulaMethod
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 
 
 class MARSRegressor(MarsRegressorBase[MarsFit]):
@@ -157,7 +157,7 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
     ) -> Self:
         criterion = settings.choice(self, "criterion", CRITERIA)
         smooth = settings.choice(self, "smooth", (False, True))
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             schema, table, loss, plain = self._prepared(
                 schema, target, table, criterion, smooth=smooth
             )

@@ -40,7 +40,7 @@ from pliant._mars.selection import MarsFit
 from pliant._methods.formula import FormulaMethod
 from pliant._methods.method import Pending
 from pliant._methods.refitting import refitter
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.limits import MAX_MULTIPLIERS, MAX_REASONS
 from pliant._runtime.models import Fit
 from pliant._runtime.records import Array
@@ -202,7 +202,7 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         model = without_terms(fit.model, self._formula, self.state.schema, drop)
         self._refuse_lazy(X, y, sample_weight)
         x = self._encode(X)
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             state, sample, plain = self._for_refit(
                 self.state.schema.with_extents(x), x, y, sample_weight
             )

@@ -19,7 +19,7 @@ from pliant._explain.summary import Summary
 from pliant._explain.views import LikelihoodPath, SelectionView
 from pliant._methods.local import LocalMethod
 from pliant._methods.method import Pending
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._runtime.limits import MAX_MAGNITUDE
 from pliant._runtime.records import Array
 from pliant._smooth.learner import SmoothFit, SmoothLearner, SmoothSettings
@@ -129,7 +129,7 @@ class SmoothRegressor(Regressor[SmoothFit]):
         method: LocalMethod[SmoothFit] = LocalMethod.of(
             SmoothLearner(chosen, schema.level_counts), leads
         )
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             fitted = method.fit(sample)
         pending = Pending(method, fitted.fit.sample, fitted.ways, groups=name)
         return self._adopt(State.of(schema, target, fitted), pending)
@@ -141,7 +141,7 @@ class SmoothRegressor(Regressor[SmoothFit]):
         """
         if np.count_nonzero(self.state.fit.sample.weight) < 2:
             raise ValueError("Leaving a row out needs at least two training rows.")
-        with threads.using(self.n_jobs), blas.on_one_thread():
+        with threads.fitting(self.n_jobs):
             return self._shaped(self.state.fit.predict_loo())
 
     def _by_output(self, describe: Any) -> Any:

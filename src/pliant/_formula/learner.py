@@ -18,7 +18,7 @@ from pliant._holdout.cross_fit import Learner
 from pliant._holdout.ways import Way
 from pliant._mars.choosing import Recipe
 from pliant._mars.finishing import drafted, finish, with_log_shift
-from pliant._mars.fitting import Draft, lay_out, make_draft
+from pliant._mars.fitting import Draft, lay_out, make_draft, with_at_most
 from pliant._mars.layout import Layout
 from pliant._mars.selection import MarsFit
 from pliant._runtime.records import Array
@@ -47,6 +47,9 @@ class Study:
         independent = self.samples.view(self.separation.independent)
         draft = drafted(independent, self.level_counts, self.separation.recipe(self.draft.recipe))
         return self.completed(finish(draft, independent))
+
+    def limited(self, terms: int | None) -> "Study":
+        return replace(self, draft=with_at_most(terms, self.draft, self.samples)) if terms else self
 
     def completed(self, fit: MarsFit) -> MarsFit:
         """From a fit to the rows as the separation, if any, leaves them."""

@@ -66,7 +66,8 @@ class Probe:
         usual_ends = np.array([[2 * low - ordered[few]], [2 * high - ordered[-1 - few]]])
         ends, width = np.array([[low], [high]]), high - low
         beyond = ends + np.array([[-width], [width]]) * _OUTSIDE
-        inside = self._along(index, np.linspace(low, high, _STEPS + 1))
+        along = self._along(index, np.append(np.linspace(low, high, _STEPS + 1), beyond))
+        inside, *outsides = np.split(along, [_STEPS + 1, -len(_OUTSIDE)], axis=2)
         steps = np.minimum(_OUTSIDE * _STEPS, _STEPS // 2).astype(int)
         # Half of a second difference is what a tangent misses over that distance.
         bends = [
@@ -78,10 +79,10 @@ class Probe:
         least = _LEAST_GROWTH * np.minimum(self.usual, effect) * _OUTSIDE
 
         sides, back = [], np.minimum(steps, _BACK)
-        for inwards, places in zip((inside, inside[..., ::-1]), beyond, strict=True):
+        for inwards, outside in zip((inside, inside[..., ::-1]), outsides, strict=True):
             end = inwards[..., :1]
             continued = end + (end - inwards[..., back]) * _OUTSIDE * _STEPS / back
-            unfollowed = _UNFOLLOWED * _root_mean_square(self._along(index, places) - continued, 1)
+            unfollowed = _UNFOLLOWED * _root_mean_square(outside - continued, 1)
             sides.append(np.maximum.accumulate(np.hypot(np.hypot(bent, unfollowed), least), axis=1))
         beyond += usual_ends - ends
         knots = np.concatenate([beyond[0, ::-1], usual_ends[:, 0], beyond[1]])

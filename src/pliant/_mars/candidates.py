@@ -12,8 +12,8 @@ import numpy as np
 
 from pliant._mars.grid import Grid
 from pliant._mars.sums import FIRST, OWN_SUMS, SQUARE, UNDER, UP_TO
-from pliant._runtime.jit import helper, kernel, signed, unsigned
-from pliant._runtime.lanes import WIDTH, load, store
+from pliant._runtime.jit import helper, kernel, unsigned
+from pliant._runtime.lanes import WIDTH, at_most, greatest, load, maximum, spread, store
 from pliant._runtime.records import Array
 
 # The least share of a term's squared length that must lie outside the model. The updates lose
@@ -22,6 +22,8 @@ INDEPENDENT = 1e-9
 _TOGETHER = 8  # rows read side by side, which hides the wait for memory
 TIE = 1e-7  # gains this close may differ by the order of the rows, so the earlier one wins
 NEVER, IF_CLEAR, FREELY = 0, 1, 2
+_PLACES = np.arange(WIDTH, dtype=np.float64)
+_TINY = 1e-300  # stands in for a length of zero
 _FEW_VALUES = 3  # spans guard a choice among many knots, and such an input offers none
 
 
@@ -45,7 +47,7 @@ class Candidates(NamedTuple):
             np.empty((parents, slots)),
             np.empty((parents, slots)),
             np.empty((parents, slots)),
-            np.empty((parents, slots), dtype=np.int8),
+            np.empty((parents, slots)),
         )
 
 
@@ -172,7 +174,8 @@ def open_parent(
         for output in range(outputs):
             table.residual[parent, output, slot] = sums[len(sums) - outputs + output, slot]
         table.free[parent, slot] = own[SQUARE, slot]
-        table.with_gap[parent, slot] = 0.0
+        table.with_gap[parent, slot] = table.with_line[parent, slot] = 0.0
+        table.allowed[parent, slot] = NEVER
     for j in range(len(grid.inputs)):
         line = grid.start[j + 1] - 1
         span = least_span if line - grid.start[j] <= _FEW_VALUES else end_span
@@ -206,12 +209,12 @@ def offer_knots(
     a share `tie` of each other, the first wins. A step that the spans allow only if it is clear
     must gain more than `clear_gain`.
     """
-    outputs = table.residual.shape[1]
-    gap_coef, line_coef = np.empty(outputs), np.empty(outputs)
+    _, outputs, width = table.residual.shape
+    gap_coef, line_coef, gains = np.empty(outputs), np.empty(outputs), np.zeros(width + WIDTH)
     for parent in range(len(usable)):
         free, square = table.free[parent], table.own[parent, SQUARE]
-        with_gap, with_line = table.with_gap[parent], table.with_line[parent]
-        residual, allowed = table.residual[parent], table.allowed[parent]
+        with_gap, residual = table.with_gap[parent], table.residual[parent]
+        allowed = table.allowed[parent]
         for j in range(len(grid.inputs)):
             offers.score[parent, j], offers.gain[parent, j] = -np.inf, 0.0
             if grid.is_text[j] or not usable[parent, j]:
@@ -232,27 +235,36 @@ def offer_knots(
                 gap_gain += residual[output, gap] * gap_coef[output]
                 line_gain += line_residual * line_coef[output]
 
-            knot, knot_gain = unsigned(0), 0.0
-            for slot in range(unsigned(gap + 1), unsigned(line)):
-                on_gap = with_gap[slot]
-                on_line = with_line[slot] - on_gap * line_on_gap
-                left = free[slot] - on_gap * on_gap * per_gap - on_line * on_line * per_line
-                squares = 0.0  # of the hinge's products with the residuals
+            most = spread(0.0)
+            for slot in range(gap + 1, line, WIDTH):
+                at = parent * width + slot
+                on_gap = load(table.with_gap, at)
+                on_line = load(table.with_line, at) - on_gap * line_on_gap
+                left = (
+                    load(table.free, at) - on_gap * on_gap * per_gap - on_line * on_line * per_line
+                )
+                squares = spread(0.0)  # of the hinges' products with the residuals
                 for output in range(outputs):
-                    taken = on_gap * gap_coef[output] + on_line * line_coef[output]
-                    squares += (residual[output, slot] - taken) ** 2
-                better = squares > knot_gain * (1.0 + tie) * left
-                # With & there is one branch, and it is seldom taken.
-                if better & (allowed[slot] != NEVER) & (left > INDEPENDENT * square[slot]):  # noqa: SIM102
-                    if allowed[slot] == FREELY or squares > clear_gain * left:
-                        knot, knot_gain = slot, squares / left
+                    product = load(table.residual, (parent * outputs + output) * width + slot)
+                    product -= on_gap * gap_coef[output] + on_line * line_coef[output]
+                    squares += product * product
+                least = INDEPENDENT * load(table.own, (parent * OWN_SUMS + SQUARE) * width + slot)
+                hinge = squares * (1.0 - at_most(left, least)) / maximum(left, _TINY)
+                needed = at_most(hinge, clear_gain) + IF_CLEAR
+                hinge *= at_most(needed, load(table.allowed, at))
+                hinge *= at_most(load(_PLACES, 0), line - 1 - slot)  # the rest are another input's
+                store(gains, slot - gap, hinge)
+                most = maximum(hinge, most)
+            knot, knot_gain = gap + 1, greatest(most)
+            while gains[unsigned(knot - gap)] * (1.0 + tie) < knot_gain:
+                knot += 1
 
             # The step may end at the gap indicator, at the line or at the hinge.
             gain, terms = 0.0, 0
             for possible, ending, step_gain in (
                 (adds_gap, gap, gap_gain),
                 (adds_line, line, line_gain),
-                (knot_gain > 0.0, signed(knot), knot_gain),
+                (knot_gain > 0.0, knot, knot_gain),
             ):
                 gain, terms = gain + step_gain, terms + possible
                 needed = IF_CLEAR if step_gain > clear_gain else FREELY

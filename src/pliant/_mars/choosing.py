@@ -79,8 +79,8 @@ class Choice:
         return self.selection.expected_error(len(self.kept))
 
 
-def _least_squares(blocks: Rows, selection: Selection, recipe: Recipe) -> tuple[Choice, float]:
-    """The best size, and the kurtosis of its residuals."""
+def best_size(blocks: Rows, selection: Selection, recipe: Recipe) -> tuple[Choice, float]:
+    """Fitted by least squares; with the kurtosis of its residuals."""
     kept = selection.best_terms(recipe.max_kept)
     design, coef = selection.design(kept), selection.least_squares(kept)
     if recipe.smooth:
@@ -92,13 +92,11 @@ def _least_squares(blocks: Rows, selection: Selection, recipe: Recipe) -> tuple[
 
 def _pruned(blocks: Rows, layout: Layout, basis: Basis, recipe: Recipe) -> Choice:
     if not basis.by_evidence or basis.rows >= _AMPLE_ROWS * basis.size:
-        choice, kurtosis = _least_squares(
-            blocks, Selection(basis, layout, recipe.criterion), recipe
-        )
+        choice, kurtosis = best_size(blocks, Selection(basis, layout, recipe.criterion), recipe)
         if not basis.by_evidence or kurtosis <= _LIGHT_TAILS:
             return choice
     selection = Selection(basis, layout, recipe.criterion, relative_noise(blocks, basis))
-    return _least_squares(blocks, selection, recipe)[0]
+    return best_size(blocks, selection, recipe)[0]
 
 
 def choose(blocks: Rows, layout: Layout, recipe: Recipe) -> Choice:

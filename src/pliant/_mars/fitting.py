@@ -9,7 +9,7 @@ from pliant._data.features import Features
 from pliant._data.rows import Rows
 from pliant._families.family import Family
 from pliant._mars.by_loss import choose_and_shrink
-from pliant._mars.choosing import Choice, Recipe, choose, choose_in_rounds
+from pliant._mars.choosing import Choice, Recipe, best_size, choose, choose_in_rounds
 from pliant._mars.layout import Layout, make_block, survey
 from pliant._mars.least_squares import Design
 from pliant._mars.model import MarsModel
@@ -91,3 +91,12 @@ def make_draft(samples: Rows, layout: Layout, recipe: Recipe) -> Draft:
     choice, guess, family = choose_by_loss(blocks, layout, recipe)
     coef, objective = minimise(choice.objective(blocks, family, recipe), guess)
     return Draft(recipe, layout, blocks, choice, coef, objective.family)
+
+
+def with_at_most(terms: int, draft: Draft, samples: Rows) -> Draft:
+    """The draft of the same `samples` that may keep so many `terms`."""
+    recipe = replace(draft.recipe, max_kept=terms)
+    if recipe.family.reweighted:
+        return make_draft(samples, draft.layout, recipe)
+    choice = best_size(draft.blocks, draft.choice.selection, recipe)[0]  # the same pass serves
+    return replace(draft, recipe=recipe, choice=choice, coef=choice.coef)

@@ -25,7 +25,8 @@ class Grid(NamedTuple):
     @classmethod
     def of(cls, inputs: Array, is_text: Array, runs: list[Array]) -> "Grid":
         start = np.array([0, *map(len, runs)]).cumsum()
-        padding = np.zeros(-start[-1] % WIDTH)
+        spare = WIDTH - 2  # a vector that starts at the last hinge reaches so far past the line
+        padding = np.zeros(spare + -(start[-1] + spare) % WIDTH)
         return cls(inputs, is_text, start, np.concatenate([*runs, padding]))
 
     def slots_of(self, run: int) -> slice:

@@ -14,7 +14,7 @@ import numpy as np
 
 from pliant._data.hashing import row_hashes
 from pliant._data.rows import Rows
-from pliant._mars.basis import EXACT_FIT, Basis, GrowingFit
+from pliant._mars.basis import Basis, GrowingFit
 from pliant._mars.forward import Start, grow
 from pliant._mars.grid import Block
 from pliant._mars.growth import Growth
@@ -33,8 +33,10 @@ _LEAST_ROWS = 20_000  # fewer would save next to nothing
 _MOST_SHARE = 0.5  # a larger sample would save too little
 _TARGET_STEPS = 1000 * np.pi  # to a unit. Irrational, so that no round value lies between two
 _LEAST_DISTINCT = 0.5  # of a sample's rows. With fewer, it holds only some settings of the inputs
+_NO_NOISE = 1e-7  # of the sum of squares: with less left, a knot that is one row off would show
 _UNLIKE = 1.05  # the error on all the rows over that on the sample, which luck keeps within 1%
 _BEYOND_LUCK = 30.0  # a gain, in variances of the noise: five and a half standard errors
+_TOL_SHARE = 0.25  # the pass reckons gains without most of the terms, and so too low
 _TERMS_PER_STEP = 2  # a pair of hinges
 _RARE = 0.02  # of the rows. An effect under a commoner parent shows among the main effects too
 
@@ -84,12 +86,14 @@ def on_sample(
 def missed_terms(
     residuals: Rows, layout: Layout, growth: Growth, design: Design, gram: Array, noise: float
 ) -> tuple[Basis, Array]:
-    """A pass over what a `design` leaves, and which of its terms are new."""
+    """A pass over what a `design` leaves, and which of its terms are new.
+
+    It starts from the terms on few rows, which a sample sees too little of to get right.
+    """
     covered = gram[0] ** 2 / (gram.diagonal() * gram[0, 0] + np.finfo(float).tiny)
-    degrees = np.array([len(design.terms.lineage(node)) for node in design.nodes])
-    is_rare_parent = (covered < _RARE) & (degrees < growth.max_degree)
-    rare = Design(*design.terms.trimmed(np.append(0, design.nodes[is_rare_parent])))
-    least_gain = max(growth.least_gain, noise * max(_BEYOND_LUCK, growth.tol * residuals.count / 2))
+    rare = Design(*design.terms.trimmed(np.append(0, design.nodes[covered < _RARE])))
+    worthwhile = _TOL_SHARE * growth.tol * residuals.count
+    least_gain = max(growth.least_gain, noise * max(_BEYOND_LUCK, worthwhile))
     room = len(rare.nodes) + growth.terms_for(residuals.count) // 2
     growth = replace(growth, max_terms=room, choice=1.0, least_gain=least_gain)
     basis = grow(residuals, layout, growth, Start(rare, rare.nodes[1:].tolist()), noise)
@@ -143,12 +147,10 @@ def grow_quickly(blocks: Rows, layout: Layout, growth: Growth) -> Basis:
     """`grow`, on a sample first if the table is large."""
     search = partial(grow, layout=layout, growth=growth)
     first = on_sample(search, blocks, share_to_search(blocks, layout, growth), growth.seed)
-    if first is None:
+    if first is None or first.rss <= _NO_NOISE * first.total:
         return search(blocks)
     design = Design(*first.terms.trimmed(first.nodes))
     basis = _refitted(first, blocks, design, first.search_costs)
-    if basis.rss <= EXACT_FIT * basis.total:
-        return basis
     if basis.rss / basis.weight > _UNLIKE * first.rss / first.weight:
         return search(blocks)
     return _completed(basis, blocks, layout, growth)

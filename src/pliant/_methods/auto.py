@@ -1,10 +1,11 @@
 """The automatic model: a blend, and another for each way in which a row can be new."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from pliant._blend.fitting import Blended, fit_blend
+from pliant._blend.fitting import Blended, Blender
 from pliant._blend.formula import BestFormula, default_recipe, find_formula
 from pliant._blend.local import may_fit_locally
 from pliant._blend.model import Blend
@@ -24,7 +25,7 @@ from pliant._intervals.held_out import HeldOut
 from pliant._mars.selection import Alteration
 from pliant._methods.formula import FormulaMethod
 from pliant._methods.leaning import LeaningMethod, level_of
-from pliant._methods.method import Fitted, Pending
+from pliant._methods.method import LEAST_OWN_ROWS, Fitted, Pending
 from pliant._runtime.limits import MAX_DEGREE
 from pliant._runtime.records import Array, require, require_indices
 
@@ -111,7 +112,14 @@ class AutoMethod(LeaningMethod[AutoFit]):
     """Its rows are in a fixed order, and have no accidental copies."""
 
     seed: int
+    weights: Mapping[Way | None, Mapping[str, float]] = field(default_factory=dict)
+    """Of the parts, once they are chosen: in the main blend, and in that for each way."""
+
     holds_out_honestly = True
+
+    def knowing(self, fitted: Fitted[AutoFit]) -> "AutoMethod":
+        fits = {None: fitted.fit} | {fallback.way: fallback.fit for fallback in fitted.fallbacks}
+        return replace(self, weights={way: fit.model.weights for way, fit in fits.items()})
 
     @property
     def _loss(self) -> Loss:
@@ -129,11 +137,12 @@ class AutoMethod(LeaningMethod[AutoFit]):
         rarity = rarity_under(self._loss.family, sample)
         if level and (moving or not may_fit_locally(self.plain, self._loss, rarity)):
             nearby = study.draft.layout.plan.features.hiding(moving)
-            blended = self._apart(level.offsets.removed_from(sample), study, study.ways[0], nearby)
+            rows = level.offsets.removed_from(sample)
+            blended = self._apart(rows, study, study.ways[0], nearby).fit()
         else:
             if level:  # the rows just before and after know it best
                 level, study = None, replace(study, separation=None)
-            blended = fit_blend(sample, study, _group_leads(study), self.seed, self.plain)
+            blended = self._blender(sample, study).fit()
         splits = [ListedSplit(sample, split.test_rows) for split in blended.scored_splits]
         predictions = blended.predictions
         if level:
@@ -142,9 +151,32 @@ class AutoMethod(LeaningMethod[AutoFit]):
         return Fitted(fit, level, held_out=HeldOut.of(None, splits, predictions))
 
     def _far(self, rows: Sample, study: Study, way: Way) -> AutoFit:
-        return AutoFit.of(self._apart(rows, study, way, None), self._loss)
+        return AutoFit.of(self._apart(rows, study, way, None).fit(), self._loss)
 
-    def _apart(self, rows: Sample, study: Study, way: Way, nearby: Features | None) -> Blended:
+    def hold_out(self, splits: list[ListedSplit[Sample]], way: Way | None, label: str) -> HeldOut:
+        """For new groups, the parts alone are built again, unless the table has a level in time."""
+        sample = splits[0].table
+        if way and way.kind == "group" and self.weights and len(sample) >= LEAST_OWN_ROWS:
+            study = self._study(sample)
+            if not level_of(study, sample):
+                return self._for_new_groups(splits, way, study)
+        return super().hold_out(splits, way, label)
+
+    def _for_new_groups(self, splits: list[ListedSplit[Sample]], way: Way, study: Study) -> HeldOut:
+        sample = splits[0].table
+        if way.is_shared:
+            blender, weights = (
+                self._apart(way.with_units(sample), study, way, None),
+                self.weights[way],
+            )
+        else:
+            blender, weights = self._blender(sample, study), self.weights[None]
+        return HeldOut.of(way, splits, blender.hold_out(splits, weights))
+
+    def _blender(self, rows: Sample, study: Study) -> Blender:
+        return Blender(rows, study, _group_leads(study), self.seed, self.plain)
+
+    def _apart(self, rows: Sample, study: Study, way: Way, nearby: Features | None) -> Blender:
         """A blend whose formulas cannot tell rows apart by the `way`, nor by their time."""
         assert study.separation
         recipe = study.separation.with_lines(study.draft.recipe)
@@ -152,7 +184,7 @@ class AutoMethod(LeaningMethod[AutoFit]):
         leads = _group_leads(study) if way.kind == "time" else Leads()
         learner = FormulaLearner.settled(recipe, study.level_counts, leads)
         study = replace(self, plain=learner)._study(rows)
-        return fit_blend(rows, study, leads, self.seed, self.plain, nearby)
+        return Blender(rows, study, leads, self.seed, self.plain, nearby)
 
 
 def with_best_formula(fit: AutoFit, pending: Pending | None, schema: Schema, loss: Loss) -> AutoFit:

@@ -24,6 +24,8 @@ from pliant._intervals.held_out import HeldOut, few_splits, hold_out
 from pliant._runtime.models import Constant, Fit, Model
 from pliant._runtime.records import Array
 
+# A fit chooses its scales on all the rows. With this many, that no longer flatters its own folds.
+LEAST_OWN_ROWS = 500
 _STUDIED_ROWS = 100_000  # more rows no longer improve a formula of bounded size
 # A formula keeps so many rows, or cells, to measure its error on later. With more, a formula has so
 # few terms beside them that its own residuals are as good as held-out ones.
@@ -88,6 +90,10 @@ class Method(ABC):
             return self._of_one_value(training.y[:, :1])
         return self._refit(training, way)
 
+    def hold_out(self, splits: list[ListedSplit[Sample]], way: Way | None, label: str) -> HeldOut:
+        """Predictions for the test rows, which are new in `way`."""
+        return hold_out(self.refit, way, splits, label)
+
     def _of_one_value(self, value: Array) -> Model:
         return Constant(value)
 
@@ -136,4 +142,4 @@ class Pending:
 
     def _hold_out(self, sample: Sample, way: Way | None) -> HeldOut | None:
         splits = few_splits(sample, way)
-        return hold_out(self.method.refit, way, splits, "Measuring the error") if splits else None
+        return self.method.hold_out(splits, way, "Measuring the error") if splits else None

@@ -175,6 +175,12 @@ def least(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def greatest(_: Any, x: Any) -> Any:
+    """The largest lane."""
+    return types.float64(x), _lowering(lambda b, x: _fold(b, x, _larger))
+
+
+@intrinsic
 def sqrt(_: Any, x: Any) -> Any:
     def root(builder: Any, x: Any) -> Any:
         signature = ir.FunctionType(_DOUBLES, [_DOUBLES])

@@ -15,6 +15,7 @@ from functools import cache
 from numbers import Integral
 from typing import Any, Generic, TypeVar
 
+from pliant._runtime import blas
 from pliant._runtime.limits import MAX_THREADS
 
 Item = TypeVar("Item")
@@ -63,6 +64,13 @@ def using(n_jobs: int | None) -> Iterator[None]:
         raise
     finally:
         _idle_threads.reset(token)
+
+
+@contextmanager
+def fitting(n_jobs: int | None) -> Iterator[None]:
+    """As `using`, for long work, during which BLAS keeps out of the way."""
+    with using(n_jobs), blas.on_one_thread():
+        yield
 
 
 def _stop_if_abandoned() -> None:
