@@ -24,17 +24,20 @@ _AT_EDGE = 0.99  # of the excess that is allowed
 
 @dataclass(frozen=True, repr=False)
 class Optimum:
-    """What `optimize` found. It prints in a terminal and displays in a notebook.
+    """The best settings that `optimize` found. It prints in a terminal and displays in a notebook.
 
     Attributes
     ----------
     settings : dict
-        A value for every input, by name, or by position for an array.
+        A value for every input, by name, or by position if the inputs have no names. It is None for
+        an unused input of which the table has no value.
     prediction : float
-        The model's, at those settings; for a classifier, the probability of the class.
-    interval : (float, float) or None
-        As from `predict_interval`. A classifier has none, nor has a model of too few rows.
+        The model's prediction at those settings. For a classifier, the probability of the class.
+    interval : tuple of two floats, or None
+        The ends of `predict_interval` at those settings. It is None for a classifier, and for a
+        model with too few held-out errors.
     notes : list of str
+        Cautions, such as that the settings lie at the edge of what the table covers.
     """
 
     settings: dict[Any, Any]
@@ -129,20 +132,49 @@ def optimize(
     output: Any = None,
     coverage: float = 0.9,
 ) -> Optimum:
-    """The best settings within the region that `X` covers, with the prediction and its interval.
+    """Find the inputs for which a model predicts the most, or the least.
+
+    The search stays in the region that the rows of `X` cover, because the model is not to be
+    trusted far from them. It favours places where the model errs on the good side, and the interval
+    does not allow for that, so confirm the result with a run.
 
     Parameters
     ----------
-    model : a fitted pliant estimator
-    X : table
-        Rows that outline the region, such as those of training.
+    model : estimator
+        Any fitted pliant estimator with at most 200 inputs.
+    X : table of shape (rows, inputs)
+        Rows that outline the region to search, usually the training rows. Give fewer to search a
+        smaller region.
     maximize : bool, default=True
+        True seeks the greatest prediction, and False the least.
     fixed : dict or None, default=None
-        The value of each input that may not move, such as ``{"alloy": "brass"}``.
-    output : name, position, class or None, default=None
-        Which of several outputs to optimize, or which class's probability.
+        Inputs to hold still, with their values, such as `{"alloy": "brass"}`. An exposure is held
+        at 1 unless it is among them.
+    output : str, int, class label or None, default=None
+        The name or position of the output to optimize, if there are several. For a classifier, the
+        class whose probability to optimize; of two classes, None means the second.
     coverage : float, default=0.9
-        Of the interval.
+        The coverage of the interval, between 0 and 1.
+
+    Returns
+    -------
+    Optimum
+        The settings, with the prediction there and its interval.
+
+    Examples
+    --------
+    The peak lies between the levels that were run.
+
+    >>> import numpy as np
+    >>> import pliant
+    >>> heat, minutes = np.mgrid[150:201:10, 10:51:10].reshape(2, -1)
+    >>> strength = 90 - (heat - 174) ** 2 / 50 - (minutes - 33) ** 2 / 40
+    >>> runs = {"heat": heat, "minutes": minutes}
+    >>> best = pliant.optimize(pliant.SmoothRegressor().fit(runs, strength), runs)
+    >>> {name: round(value) for name, value in best.settings.items()}
+    {'heat': 174, 'minutes': 33}
+    >>> round(best.prediction)
+    90
     """
     if not isinstance(model, Estimator):
         raise TypeError(f"optimize takes one of pliant's estimators, not a {type(model).__name__}.")

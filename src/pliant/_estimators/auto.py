@@ -18,6 +18,7 @@ from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars import MARSRegressor
 from pliant._estimators.reading_settings import formula_learner
 from pliant._estimators.shape_settings import signs_of
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.errors import named_errors
 from pliant._explain.features import alteration_in_words
 from pliant._explain.summary import Summary, show
@@ -39,38 +40,60 @@ def _error_of(record: Any) -> float:
     return record.rmse if record.loss is None else record.loss
 
 
+@with_shared_docs
 class AutoRegressor(Regressor[AutoFit]):
-    """Bagged MARS and local fits, blended by their out-of-sample error.
+    """A blend of pliant's models, for the lowest error with nothing to tune.
 
-    It needs no tuning. A fitted model holds its training rows.
+    It fits MARS formulas, local models, a Gaussian process, random trees and straight lines, and
+    weighs them by their errors on held-out rows. Parts that do not suit the loss, a constraint or
+    the size of the table are left out. The blend cannot be read or exported as a formula; use
+    `formula_` for that. A fitted model holds its training rows, and so does its file.
 
     Parameters
     ----------
-    loss, power, quantile, exposure
-        What is predicted, as in `MARSRegressor`. The parts are blended and reported by that loss.
-    monotonic_cst : dict, optional
-        As in `MARSRegressor`. Parts that cannot guarantee it are left out.
+    $loss
+    $power
+    $quantile
+    $exposure
+    $monotonic_cst
     max_degree : int, default=3
-        The most inputs in a term of `formula_`.
+        The most inputs in one term of `formula_`. It does not affect the blend.
     max_terms : int or "auto", default="auto"
-        The most terms in `formula_`. "auto" takes the fewest whose held-out error is within a
-        standard error of the best formula's.
-    link, log_inputs, cyclic
-        How its formulas read the table, as in `MARSRegressor`.
-    time : "auto", name, position or None, default="auto"
-        The column that orders the rows in time. "auto" looks among the dates.
+        The most terms in `formula_`. It does not affect the blend. "auto" takes the fewest whose
+        held-out error is within a standard error of the best formula's.
+    $link
+    $log_inputs
+    $cyclic
+    $time
     random_state : int, RandomState or None, default=0
-        Deals the folds, and varies the MARS models.
-    n_jobs : int, default=-1
-        Threads; -1 is every core. The model does not depend on it.
+        The seed that deals the rows into folds, and makes the random choices within the parts.
+    $n_jobs
 
     Attributes
     ----------
     formula_ : MARSRegressor
-        A single readable model. It is fitted when first asked for.
-    search_ : dict
-        Each part's weight and held-out RMSE, as columns.
-    feature_importances_, n_features_in_, feature_names_in_
+        The best single formula, to read, export or share without the training rows. Its predictions
+        differ from the blend's. It is fitted when it is first needed.
+    search_ : dict of ndarray
+        The columns "part", "weight" and held-out "rmse", with a last row for the blend. Under a
+        loss that is not reported by RMSE, there is also a column "loss".
+    $shuffled_importances
+    $inputs_seen
+
+    Examples
+    --------
+    The true value at the new row is 3.5, and the noise has a standard deviation of 0.1.
+
+    >>> import numpy as np
+    >>> from pliant import AutoRegressor
+    >>> random = np.random.default_rng(0)
+    >>> X = random.uniform(size=(200, 3))
+    >>> y = 10 * np.maximum(0, X[:, 0] - 0.5) + X[:, 1] + random.normal(0, 0.1, 200)
+    >>> model = AutoRegressor().fit(X, y)
+    >>> model.predict([[0.8, 0.5, 0.5]]).round(1)
+    array([3.5])
+    >>> model.predict_interval([[0.8, 0.5, 0.5]], coverage=0.9).round(1)
+    array([[3.3, 3.7]])
     """
 
     fit_type = AutoFit
@@ -106,8 +129,21 @@ class AutoRegressor(Regressor[AutoFit]):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @with_shared_docs
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to a table. Rows that share a value of `groups` are held out together."""
+        """Fit the parts, and weigh them by their held-out errors.
+
+        Parameters
+        ----------
+        $training_X
+        $y
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        $self
+        """
         seed = settings.seed(self)
         schema, target, sample = self._read(X, y, sample_weight)
         sample, schema = rates_of(sample, with_exposure(self, schema))
@@ -177,7 +213,16 @@ class AutoRegressor(Regressor[AutoFit]):
         return SelectionView(self.search_, self._part_errors)
 
     def summary(self) -> Summary:
-        """What was blended, its out-of-sample error, and how far behind a single formula is."""
+        """Describe the blend, and how well it predicts.
+
+        The first call fits `formula_`, and may refit the blend to measure its errors.
+
+        Returns
+        -------
+        Summary
+            Its `table` has each part's weight and held-out error. Its `facts` give the main inputs,
+            the blend's error, and how far behind the best single formula is.
+        """
         state = self.state
         entries, parts = state.fit.model.entries, self._part_errors
         table: dict[str, list[Any]] = {

@@ -17,6 +17,7 @@ from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, Target, make_sample, numeric_target
 from pliant._data.schema import Schema, describe
 from pliant._dependence.fallback import Fallback, Level, WithFallbacks, levelled
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.errors import error_facts, leak_in_words
 from pliant._explain.features import exposure_in_words
 from pliant._explain.summary import Summary
@@ -170,7 +171,6 @@ class Estimator(BaseEstimator, Generic[Fit]):
 
     @property
     def feature_importances_(self) -> Array:
-        """Each input's share of the model: not negative, summing to one unless none is used."""
         return self.state.importances.copy()
 
     def summary(self) -> Summary:
@@ -187,11 +187,20 @@ class Estimator(BaseEstimator, Generic[Fit]):
             state.schema, state.target.names, self._predict_encoded, self.feature_importances_
         )
 
+    @with_shared_docs
     def predict_gradient(self, X: Any) -> Array:
-        """Slopes of the prediction in the inputs' own units, per day for dates.
+        """Find how fast the prediction changes with each input.
 
-        The shape is (rows, inputs), or (rows, outputs, inputs) for several outputs or classes.
-        Text inputs, gaps and values past the bounds have a slope of zero.
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (rows, inputs) or (rows, outputs, inputs)
+            The slopes in the inputs' own units, and per day for dates. A classifier has an output
+            for each class's probability. The slope is zero for text, at gaps, and where the model
+            has levelled off.
         """
         with threads.using(self.n_jobs):
             slopes = self.state.model.gradient(self._encode(X)).swapaxes(1, 2)
@@ -253,16 +262,45 @@ class Regressor(RegressorMixin, Estimator[Fit]):
         schema, x = describe(X)
         return schema, target, make_sample(x, values, sample_weight)
 
+    @with_shared_docs
     def predict(self, X: Any) -> Any:
-        """Predict for the rows of `X`. A Dask collection gives a lazy result."""
+        """Predict the target for each row.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+            The predictions, in the target's units. A Dask collection gives a lazy Dask array.
+        """
         return map_lazily(self, "predict", X) if is_lazy(X) else self._predict(X)
 
+    @with_shared_docs
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
-        """Conformal intervals that hold about a share `coverage` of new targets.
+        """Predict a range that each row's target is likely to fall in.
 
-        They are wider for rows that are new: later in time, of an unseen level, between the levels
-        of a design or outside the training range. The first call may refit the model a few times.
-        The shape is (rows, 2), or (rows, outputs, 2) for several outputs.
+        The intervals are conformal: they come from the model's errors on rows that it was not
+        fitted to, so the first call may refit it a few times. They are wider for rows that are
+        later in time, of an unseen level, between the levels of a design or outside the training
+        range. A model fitted on Dask needs `calibrate` first.
+
+        Parameters
+        ----------
+        $X
+        coverage : float, default=0.9
+            The share of new targets that the intervals should hold, between 0 and 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2) or (rows, outputs, 2)
+            The lower and upper ends.
+
+        Raises
+        ------
+        ValueError
+            If there are too few held-out errors: it takes `coverage / (1 - coverage)` of them.
         """
         require_coverage(coverage)
         return self._shaped(self._intervals_at(self._encode(X), coverage))
@@ -279,10 +317,24 @@ class Regressor(RegressorMixin, Estimator[Fit]):
         intervals[:, self.state.schema.amounts(x) == 0] = 0.0
         return intervals
 
+    @with_shared_docs
     def calibrate(self, X: Any, y: Any, *, predictions: Any = None) -> Self:
-        """Base `predict_interval` on rows that the model was not fitted to.
+        """Base `predict_interval` on rows of your choice.
 
-        To use the training rows instead, give their cross-validated `predictions`.
+        Use it when you have rows that the model was not fitted to, and that are like those you
+        will ask about. It changes this model's intervals, and leaves its predictions as they are.
+
+        Parameters
+        ----------
+        $X
+        $y
+        predictions : array-like with the shape of y, or None, default=None
+            Predictions to take the errors from, instead of the model's own. To calibrate on the
+            training rows, give their cross-validated predictions.
+
+        Returns
+        -------
+        $self
         """
         sample = make_sample(self._encode(X), numeric_target(y)[1], None)
         if predictions is None:

@@ -19,6 +19,7 @@ from pliant._estimators.descent_base import (
     search_view,
 )
 from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase, pending_for, with_units
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.views import SelectionView
 from pliant._formula.descent import Search
 from pliant._formula.tuning import FOLDS
@@ -30,34 +31,89 @@ from pliant._runtime import blas, threads
 from pliant._runtime.records import Array
 
 
+@with_shared_docs
 class CDMARSRegressor(MarsRegressorBase[ExtendedFit]):
-    """MARS with lasso coefficients, and settings chosen by coordinate descent.
+    """A MARS formula whose size, degree and shrinkage are chosen by cross-validation.
 
-    The number of terms, the degree and the lasso's strength are improved one at a time until no
-    single change helps. Knots are chosen inside each fold. Settings not listed here are those of
-    `MARSRegressor`.
+    Use it when a more accurate formula is worth a longer fit than that of `MARSRegressor`. The
+    coefficients come from a lasso. The number of terms, the degree and the lasso's strength are
+    improved one at a time, which is called coordinate descent, until no single change helps. Knots
+    are chosen inside each fold. If the table has at most 40 rows, or a plain MARS fit leaves no
+    term in doubt, that fit may settle the terms, and the folds then only measure the error.
 
     Parameters
     ----------
     max_degree : int, default=4
-        The search tries degrees up to 3, and each higher one if the one below it wins.
+        The most inputs in one term. The search tries degrees up to 3, and each higher one only if
+        the one below it wins.
+    $max_terms
+    $max_kept
     alpha : float or "auto", default="auto"
-        The lasso minimises RSS / (2 TSS) + alpha Σ|β|, with the terms and the target standardised.
-        Under another `loss`, deviances stand in for the sums of squares. 0 is no lasso, and
-        "auto" searches.
+        The lasso's strength. A higher value gives smaller coefficients and fewer terms, 0 is no
+        lasso, and "auto" searches. The lasso minimises RSS / (2 TSS) + alpha Σ|β|, with the terms
+        and the target standardised. Under another `loss`, deviances replace the sums of squares.
+        With `knots`, "auto" is 0, so that those hinges stay.
+    $tol
     criterion : {"cv", "gcv", "aic", "bic", "icomp"}, default="cv"
-        What scores a setting.
+        How the search scores a setting. "cv" is cross-validation. The others are the criteria of
+        `MARSRegressor`, which are quicker because they need no folds.
     cv : int, splitter or iterable of splits, default=10
-        The folds, if `criterion` is "cv".
+        For `criterion="cv"`: the number of folds, which keep times, groups and replicates together.
+        A scikit-learn splitter, or pairs of training and test positions, are used as they are.
+    $penalty
+    $loss
+    $power
+    $quantile
+    $exposure
+    $min_span
+    $end_span
+    $min_span_alpha
+    $linear_inputs
+    $additive_inputs
+    $new_input_penalty
+    $monotonic_cst
+    $knots
+    $shrinkage
+    $link
+    $log_inputs
+    $cyclic
+    $time
+    $classic
+    $extrapolation
     random_state : int, RandomState or None, default=0
-        Deals the rows into folds when `cv` is a number.
+        The seed that deals the rows into folds, when `cv` is a number.
+    $n_jobs
 
     Attributes
     ----------
-    alpha_, degree_, n_terms_
-        The chosen setting. The lasso may keep fewer than `n_terms_` terms.
-    search_ : dict
-        Every setting tried, as columns.
+    alpha_ : float
+        The chosen strength of the lasso.
+    degree_ : int
+        The chosen limit on the inputs in one term.
+    n_terms_ : int
+        The chosen number of terms. The lasso may keep fewer.
+    search_ : dict of ndarray
+        Every setting tried and its score, as columns. The best score is optimistic, because it
+        chose the setting. A model from `refit` lacks this and the three attributes above.
+    $term_coef_
+    $pruning_path_
+    $formula_importances
+    $inputs_seen
+
+    Examples
+    --------
+    The third input has no effect, and the formula leaves it out.
+
+    >>> import numpy as np
+    >>> from pliant import CDMARSRegressor
+    >>> random = np.random.default_rng(0)
+    >>> X = random.uniform(size=(200, 3))
+    >>> y = 10 * np.maximum(0, X[:, 0] - 0.5) + X[:, 1] + random.normal(0, 0.1, 200)
+    >>> model = CDMARSRegressor(cv=5).fit(X, y)
+    >>> model.feature_importances_.round(2)
+    array([0.98, 0.02, 0.  ])
+    >>> model.predict([[0.8, 0.5, 0.5]]).round(1)
+    array([3.5])
     """
 
     fit_type = ExtendedFit
@@ -125,8 +181,24 @@ class CDMARSRegressor(MarsRegressorBase[ExtendedFit]):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @with_shared_docs
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to a table, in memory or as Dask collections. `groups` share a fold."""
+        """Search for the best settings, and fit the formula with them.
+
+        `groups` needs `criterion="cv"`. The rows may also be Dask collections, partitioned alike.
+        They then take no `groups`, and `cv` must be a number.
+
+        Parameters
+        ----------
+        $training_X
+        $y
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        $self
+        """
         self._check_folds(groups, lazy=is_lazy(X))
         return self.fit_encoded(*self._read_anywhere(X, y, sample_weight), groups)
 

@@ -21,6 +21,7 @@ from pliant._estimators.descent_base import merged, search_facts, search_view
 from pliant._estimators.mars_base import ExtendedFit, MarsEstimator, pending_for, with_units
 from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.views import SelectionView, Surface
 from pliant._families.classes import Classes
 from pliant._formula.learner import FormulaLearner
@@ -56,25 +57,77 @@ def _with_counts(sample: Sample, sample_weight: Any) -> Sample:
     return counted_rows(sample, checked_weights(sample_weight, len(sample)))[0]
 
 
+@with_shared_docs
 class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
-    """MARS terms under a logistic model, for two or more classes.
+    """A logistic regression that finds its own bends and interactions.
 
-    Terms are chosen by the log loss, and their coefficients are shrunk as the evidence suggests.
-    The settings are those of `MARSRegressor`, without the loss, the exposure and the link.
+    Use it for the probabilities of two or more classes, from a formula that you can read and
+    export. The formula gives the log odds of each class against the first, with terms like those of
+    `MARSRegressor`. Terms are chosen by the log loss, and the coefficients of weak ones are shrunk.
+
+    With two classes, `monotonic_cst` applies to the probability of the second. With more, it cannot
+    be used.
 
     Parameters
     ----------
     max_degree : int, default=3
-        Most inputs in one term.
-    monotonic_cst : dict or None, default=None
-        For two classes: the way that the second one's probability moves with each input.
+        The most inputs in one term. 1 gives a model with no interactions, such as a scorecard.
+    $max_terms
+    $max_kept
+    $tol
     criterion : {"gcv", "aic", "bic", "icomp", "cv"}, default="gcv"
-        "cv" chooses the size, the degree and a lasso as `CDMARSRegressor` does, by the log loss
-        of ten folds.
+        How terms are chosen. The default keeps those that lower the log loss by more than luck
+        would. "aic", "bic" and "icomp" choose by least squares on indicators of the classes. "cv"
+        chooses the size, the degree and a lasso as `CDMARSRegressor` does, by the log loss of ten
+        folds; it cannot be used with `smooth`.
+    $penalty
+    $min_span
+    $end_span
+    $min_span_alpha
+    $linear_inputs
+    $additive_inputs
+    $new_input_penalty
+    $monotonic_cst
+    $knots
+    $shrinkage
+    $smooth
+    $log_inputs
+    $cyclic
+    time : str, int or None, default="auto"
+        The name or position of the column that orders the rows in time. It does not add terms, but
+        folds keep blocks of time together if rows close in time err alike. "auto" looks among the
+        date columns, and None treats no column as time.
+    $classic
+    $extrapolation
+    $n_jobs
 
     Attributes
     ----------
-    classes_, term_coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
+    classes_ : ndarray of shape (classes,)
+        The class labels, sorted.
+    term_coef_ : ndarray of shape (terms,) or (classes - 1, terms)
+        The coefficient of each term in `get_feature_names_out`, as log odds against the first
+        class. It is a vector for two classes.
+    $pruning_path_
+    $formula_importances
+    $inputs_seen
+
+    Examples
+    --------
+    Parts tend to fail above a load of 6.
+
+    >>> import numpy as np
+    >>> from pliant import MARSClassifier
+    >>> random = np.random.default_rng(0)
+    >>> load = random.uniform(0, 10, 500)
+    >>> outcome = np.where(load + random.logistic(size=500) > 6, "failed", "held")
+    >>> model = MARSClassifier().fit({"load": load}, outcome)
+    >>> model.predict({"load": [1, 9]}).tolist()
+    ['held', 'failed']
+    >>> model.classes_.tolist()
+    ['failed', 'held']
+    >>> model.predict_proba({"load": [9]}).round(2)
+    array([[0.96, 0.04]])
     """
 
     fit_type = ClassifierFit
@@ -128,10 +181,27 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
         self.extrapolation = extrapolation
         self.n_jobs = n_jobs
 
+    @with_shared_docs
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to a table and its class labels, in memory or as Dask collections.
+        """Find the formula's terms and coefficients.
 
-        Rows that share a value of `groups` share a fold.
+        The rows may also be Dask collections, partitioned alike. They then take no `groups`.
+
+        Parameters
+        ----------
+        $training_X
+        y : array-like of shape (rows,)
+            The class of each row, as numbers, booleans or text. There may be 2 to 100 classes.
+        sample_weight : array-like of shape (rows,) or None, default=None
+            How much each row counts; zero deletes it. Only the ratios matter, except in a table of
+            counts, which lists each combination of inputs and class once, with a whole number as
+            its weight. In memory and without `groups`, that gives the model that its rows would.
+        groups : array-like of shape (rows,) or None, default=None
+            A label for rows that belong together, such as a patient. Each group stays in one fold.
+
+        Returns
+        -------
+        $self
         """
         criterion = settings.choice(self, "criterion", (*CRITERIA, "cv"))
         smooth = settings.choice(self, "smooth", (False, True))
@@ -205,12 +275,34 @@ class MARSClassifier(ClassifierMixin, MarsEstimator[ClassifierFit]):
     def classes_(self) -> Array:
         return np.array(self.state.fit.classes)
 
+    @with_shared_docs
     def predict_proba(self, X: Any) -> Any:
-        """Probabilities with shape (rows, classes), in the order of `classes_`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`. A Dask collection gives a lazy result.
+        """
         return map_lazily(self, "predict_proba", X) if is_lazy(X) else self._predict(X)
 
+    @with_shared_docs
     def predict(self, X: Any) -> Any:
-        """The most probable class of each row."""
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Labels from `classes_`. A Dask collection gives a lazy result.
+        """
         if is_lazy(X):
             return map_lazily(self, "predict", X)
         return self.classes_[self._predict(X).argmax(axis=1)]

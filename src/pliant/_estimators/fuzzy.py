@@ -9,6 +9,7 @@ from scipy import sparse
 from pliant._dependence.fallback import WithFallbacks
 from pliant._estimators import settings
 from pliant._estimators.local_base import LocalRegressor
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.views import NeighbourTrials, SelectionView
 from pliant._local.fuzzy_fitting import FuzzyFit, FuzzyLearner, FuzzySettings
 from pliant._local.space import Scaling
@@ -19,44 +20,76 @@ from pliant._runtime.records import Array
 _LARGE = 1e12  # a setting has had all the effect that it can have long before this
 
 
+@with_shared_docs
 class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
-    """A weighted mean or plane through the nearest rows (Roh, Kim and Ahn 2020).
+    """Predicts from a weighted mean or plane through the nearest training rows.
 
-    Settings left at "auto" are chosen by leave-one-out error, and the value used is kept under
-    the same name with a trailing underscore. A fitted model holds its training rows.
+    Use it when many inputs interact, or when you need to trace a prediction to the rows behind it.
+    The method is fuzzy nearest-neighbour regression (Roh, Kim and Ahn 2020). Settings left at
+    "auto" are chosen by leave-one-out error. A fitted model holds its training rows, and so does
+    its file.
 
     Parameters
     ----------
     n_neighbors : int or "auto", default="auto"
-        Rows tied at the last place share it.
-    degree : 0, 1 or "auto", default="auto"
-        A local mean, or a local plane.
-    fuzziness : float above 1 or "auto", default="auto"
+        The number of rows behind each prediction. More give a smoother surface with less detail.
+        Rows that tie for the last place share it.
+    degree : {"auto", 0, 1}, default="auto"
+        0 takes a weighted mean of the neighbours. 1 fits a plane through them, which follows trends
+        better.
+    fuzziness : float or "auto", default="auto"
+        How evenly the neighbours count. It must be above 1, and a higher value is more even. A
+        row's weight falls as its distance to the power `2 * shape / (fuzziness - 1)`.
     shape : float or "auto", default="auto"
-        A row's weight falls as its distance to the power 2 shape / (fuzziness - 1).
+        The other part of that power. A higher value favours the nearest rows, and 0 weighs all the
+        neighbours alike.
     softening : float or "auto", default="auto"
-        This share of the last neighbour's squared distance is added to every squared distance.
-        0 is the paper's kernel, which passes through every training row.
+        Keeps one very near row from deciding a prediction. This share of the last neighbour's
+        squared distance is added to every squared distance. With 0, as in the paper, the model
+        passes through every training row, noise included.
     alpha : float or "auto", default="auto"
-        The ridge on a plane's slopes, as a share of the last neighbour's squared distance.
-    scaling : {"learned", "standard", "minmax", "none"}, default="learned"
-        How the inputs make up the distance.
-    link : {"auto", "identity", "log"}, default="auto"
-        The scale of the target. Predictions are means on the target's own scale either way.
-    log_inputs : "auto" or list of columns, default="auto"
-        Those to take logarithms of. With a fixed `scaling`, "auto" takes none, here or in `link`.
-    cyclic : dict or None, default=None
-        The period of each input that goes round, such as ``{"direction": 360}``.
-    time : "auto", name, position or None, default="auto"
-        The column that orders the rows in time. "auto" looks among the dates.
-    n_jobs : int, default=-1
-        Threads; -1 is every core. The model does not depend on it.
+        Steadies a plane by shrinking its slopes. It is a ridge penalty, as a share of the last
+        neighbour's squared distance.
+    $scaling
+    $link
+    $log_inputs
+    $cyclic
+    $time
+    $n_jobs
 
     Attributes
     ----------
-    search_ : dict
-        Every setting tried and its error, as columns.
-    scales_, feature_importances_, n_features_in_, feature_names_in_
+    n_neighbors_ : int
+        The number of neighbours in use, whether given or chosen.
+    degree_ : int
+        The degree in use.
+    fuzziness_ : float
+        The fuzziness in use.
+    shape_ : float
+        The shape in use.
+    softening_ : float
+        The softening in use.
+    alpha_ : float
+        The ridge penalty in use. It has no effect if `degree_` is 0.
+    search_ : dict of ndarray
+        Every setting tried and its leave-one-out "rmse", as columns.
+    $distance_importances
+    $inputs_seen
+
+    Examples
+    --------
+    A prediction is a weighted sum of training targets, and the weights can be read.
+
+    >>> import numpy as np
+    >>> from pliant import FuzzyLocalRegressor
+    >>> X = np.random.default_rng(0).uniform(size=(200, 2))
+    >>> y = np.sin(6 * X[:, 0]) * X[:, 1]
+    >>> model = FuzzyLocalRegressor().fit(X, y)
+    >>> model.predict([[0.25, 0.5]]).round(1)
+    array([0.5])
+    >>> weights = model.neighbor_weights([[0.25, 0.5]])
+    >>> (weights @ y).round(1)
+    array([0.5])
     """
 
     fit_type = FuzzyFit
@@ -107,13 +140,22 @@ class FuzzyLocalRegressor(LocalRegressor[FuzzyFit]):
     def _learner(settings: FuzzySettings, level_counts: Array) -> FuzzyLearner:
         return FuzzyLearner(settings, level_counts)
 
+    @with_shared_docs
     def neighbor_weights(self, X: Any) -> sparse.csr_array:
-        """Which training rows make each prediction: a sparse array (rows of X, training rows).
+        """Find which training rows make each prediction, and by how much.
 
-        Each row sums to one, and its product with the training target is the prediction before
-        the bounds. A plane may give some neighbours a negative weight. Under a log link they apply
-        to the target's logarithm, and at a time far from those in training, to the target less its
-        level in time.
+        The weights times the training target give the prediction, before its bounds are applied.
+        Under a log link they apply to the target's logarithm. At a time far from those in
+        training, they apply to the target less its level in time.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (rows, training rows)
+            Each row sums to one. A plane may give some neighbours a negative weight.
         """
         with threads.using(self.n_jobs):
             state, x = self.state, self._encode(X)

@@ -13,6 +13,7 @@ from pliant._dependence.finding import Leads
 from pliant._estimators.base import Regressor, State
 from pliant._estimators.holdout_settings import with_groups
 from pliant._estimators.reading_settings import nearby_reading
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.summary import Summary, show
 from pliant._families.response import Response
 from pliant._holdout.cross_fit import Learner
@@ -62,10 +63,20 @@ class LocalRegressor(Regressor[LocalFit]):
         names = [*(state.target.names if space.scale else ()), *names]
         return [f"Read on a log scale: {', '.join(names)}."] if names else []
 
+    @with_shared_docs
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Keep the rows, and choose whatever is left to "auto".
+        """Store the rows, and choose the distance and the settings that are left open.
 
-        Weights are relative. Rows that share a value of `groups` are held out together.
+        Parameters
+        ----------
+        $training_X
+        $y
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        $self
         """
         schema, target, sample = self._read(X, y, sample_weight)
         settings = self._checked_settings()
@@ -94,10 +105,15 @@ class LocalRegressor(Regressor[LocalFit]):
         return super()._adopt(state, pending)
 
     def predict_loo(self) -> Array:
-        """Each training row predicted without itself, in the order given to `fit`.
+        """Predict each training row from the other rows.
 
-        Scales and settings are held. They were chosen to make this error small, so it is
-        somewhat optimistic.
+        Use it to find rows that disagree with the rest. The distance and the settings stay as they
+        are. They were chosen to make this error small, so it is somewhat optimistic.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+            The predictions, in the order of the rows given to `fit`.
         """
         model = self.state.fit.model
         if np.count_nonzero(model.space.sample.weight) < 2:
@@ -107,12 +123,20 @@ class LocalRegressor(Regressor[LocalFit]):
 
     @property
     def scales_(self) -> Array:
-        """How far each input spreads the rows, relative to the input that spreads them most."""
         scales = self.state.fit.model.space.scales
         return scales / (scales.max() or 1.0)
 
     def summary(self) -> Summary:
-        """The settings in use, and each input's weight in the distance."""
+        """Describe the fitted model, and how well it predicts.
+
+        The first call may refit the model a few times, to measure its held-out error.
+
+        Returns
+        -------
+        Summary
+            Its `table` has each input's scale in the distance and its importance. Its `facts` give
+            the settings in use and the error.
+        """
         state, order = self.state, np.argsort(-self.feature_importances_, kind="stable")
         used = order[(self.scales_ + self.feature_importances_)[order] > 0]
         table: dict[str, list[Any]] = {

@@ -9,79 +9,78 @@ from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
 from pliant._estimators.mars_base import MarsRegressorBase, pending_for, with_units
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit
 from pliant._methods.formula import FormulaMethod
 from pliant._runtime import blas, threads
 
 
+@with_shared_docs
 class MARSRegressor(MarsRegressorBase[MarsFit]):
-    """Multivariate adaptive regression splines (Friedman 1991).
+    """A regression formula that finds its own bends and interactions.
 
-    The model is a sum of products of hinges, grown forwards and then pruned.
+    Use it for a model that you can read and export, fitted quickly to any number of rows. The
+    method is multivariate adaptive regression splines (Friedman 1991). The formula is a sum of
+    terms, and each term is a product of factors such as the hinge `h(x - 7)`, which is
+    `max(0, x - 7)`. The 7 is called a knot. The fit adds terms step by step, and then prunes those
+    that do not pay for themselves.
 
     Parameters
     ----------
     max_degree : int, default=2
-        Most inputs in one term. 1 gives an additive model.
-    max_terms : int or "auto", default="auto"
-        Most terms that the forward pass builds, the intercept included. "auto" is three times
-        the square root of the number of rows, within 21 and 151.
-    max_kept : int or None, default=None
-        Most terms left after pruning.
-    tol : float, default=1e-4
-        The forward pass stops after several steps in a row that each remove less than this share
-        of the remaining error, or no more than noise would. 0 turns both tests off.
+        The most inputs in one term. 1 gives a model with no interactions, and 2 allows pairs.
+    $max_terms
+    $max_kept
+    $tol
     criterion : {"gcv", "aic", "bic", "icomp"}, default="gcv"
-        Chooses the number of terms kept.
-    penalty : float or "auto", default="auto"
-        The parameters charged for a knot, by GCV and in comparing steps. "auto" is 2 for an
-        additive model and 3 otherwise, rising with the logarithm of the number of inputs, and
-        charges each term for the noise where it lies.
-    loss : {"squared_error", "huber", "poisson", "gamma", "tweedie", "quantile"}
-        Least squares by default. "huber" resists outliers in the target. The next three model
-        counts, positive amounts, and amounts that are often zero, through a log link.
-    power : float, default=1.5
-        For "tweedie": the variance is this power of the mean, between 1 and 2.
-    quantile : float, default=0.5
-        For "quantile": the share of the rows that are to lie below the prediction.
-    exposure : name, position or None, default=None
-        A column, such as years at risk, that multiplies the prediction and is not an input.
-    min_span, end_span : int or "auto", default="auto"
-        Fewest rows between two knots of one parent and input, and between a knot and either end.
-        The automatic spans give way to overwhelming evidence.
-    min_span_alpha : float, default=0.05
-        The chance that a run of noise attracts a knot, from which the automatic `min_span` follows.
-    linear_inputs, additive_inputs : sequence of names or positions, default=()
-        Inputs that get no knots, and inputs that take part in no interaction.
-    new_input_penalty : float, default=0
-        An input not yet in the model has its gain divided by one plus this.
-    monotonic_cst : dict or None, default=None
-        1 for each input that the prediction must never fall with, and -1 for the reverse.
-    knots : dict or None, default=None
-        Hinges that are always in the model, such as ``{"age": [25, 60]}``.
-    shrinkage : bool, default=True
-        False gives the chosen terms their maximum-likelihood coefficients.
-    smooth : bool, default=False
-        Round each hinge with a cubic, so that the slope is continuous.
-    link : {"auto", "identity", "log"}, default="auto"
-        Whether the terms add up to the prediction or to its logarithm. Either way it is the mean.
-    log_inputs : "auto" or sequence of names or positions, default="auto"
-        The inputs to take logarithms of.
-    cyclic : dict or None, default=None
-        The period of each input that goes round, such as ``{"direction": 360}``.
-    time : "auto", name, position or None, default="auto"
-        The column that orders the rows in time. "auto" looks among the dates.
-    classic : bool, default=False
-        Friedman's algorithm alone: no automatic scales, calendars, jumps, powers or shrinkage.
-    extrapolation : {"bounded", "linear"}, default="bounded"
-        "bounded" continues a trend about as far as the rows that show it reach; then it is level.
-    n_jobs : int, default=-1
-        Threads; -1 is every core. The model does not depend on it.
+        How pruning weighs the fit against the number of terms: by generalised cross-validation, or
+        by Akaike's, the Bayesian or Bozdogan's information criterion.
+    $penalty
+    $loss
+    $power
+    $quantile
+    $exposure
+    $min_span
+    $end_span
+    $min_span_alpha
+    $linear_inputs
+    $additive_inputs
+    $new_input_penalty
+    $monotonic_cst
+    $knots
+    $shrinkage
+    $smooth
+    $link
+    $log_inputs
+    $cyclic
+    $time
+    $classic
+    $extrapolation
+    $n_jobs
 
     Attributes
     ----------
-    term_coef_, feature_importances_, pruning_path_, n_features_in_, feature_names_in_
+    $term_coef_
+    $pruning_path_
+    $formula_importances
+    $inputs_seen
+
+    Examples
+    --------
+    Wear starts at a load of 7, and is 5 higher for brass. The fit recovers that rule.
+
+    >>> import numpy as np
+    >>> from pliant import MARSRegressor
+    >>> load, alloy = np.arange(200) % 20, np.repeat(["brass", "steel"], [60, 140])
+    >>> wear = 1 + 2 * np.maximum(0, load - 7) + 5 * (alloy == "brass")
+    >>> model = MARSRegressor().fit({"load": load, "alloy": alloy}, wear)
+    >>> model.get_feature_names_out().tolist()
+    ['(intercept)', 'h(load - 7)', '(alloy in {brass})']
+    >>> model.term_coef_.round(2)
+    array([1., 2., 5.])
+    >>> model.predict({"load": [10], "alloy": ["brass"]}).round(2)
+    array([12.])
     """
 
     fit_type = MarsFit
@@ -145,10 +144,22 @@ class MARSRegressor(MarsRegressorBase[MarsFit]):
         self.extrapolation = extrapolation
         self.n_jobs = n_jobs
 
+    @with_shared_docs
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to a table, in memory or as Dask collections.
+        """Find the formula's terms and coefficients.
 
-        Weights are relative. Rows that share a value of `groups` are held out together.
+        The rows may also be Dask collections, partitioned alike. They then take no `groups`.
+
+        Parameters
+        ----------
+        $training_X
+        $y
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        $self
         """
         return self.fit_encoded(*self._read_anywhere(X, y, sample_weight), groups)
 

@@ -19,6 +19,7 @@ from pliant._estimators.loss_settings import loss_of, with_exposure
 from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._estimators.shape_settings import without_terms
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.features import alteration_in_words
 from pliant._explain.formula import Formula, describe_model
 from pliant._explain.multipliers import multiplier_table, multipliers_in_words
@@ -128,35 +129,67 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
 
     @property
     def term_coef_(self) -> Array:
-        """A coefficient per column of `transform`, the intercept first; a row per output."""
         coef = self._mars.model.coef.T.copy()
         return coef[0] if self.state.target.flat and len(coef) == 1 else coef
 
     @property
     def pruning_path_(self) -> dict[str, Array]:
-        """The criterion of the best model of each size. GCV is relative to the constant's."""
         fit = self._mars
         return {"terms": np.arange(1, fit.grown + 1), fit.criterion: fit.path.copy()}
 
+    @with_shared_docs
     def transform(self, X: Any) -> Array:
-        """The values of the model's terms, with shape (rows, terms). The first is the constant."""
+        """Compute the formula's terms, for example as the inputs of another model.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of shape (rows, terms)
+            A column for each term in `get_feature_names_out`. The first is all ones.
+        """
         with threads.using(self.n_jobs):
             return self._mars.model.term_values(self._encode(X)).T
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The terms, written in the inputs' names."""
+        """Name the formula's terms.
+
+        Parameters
+        ----------
+        input_features : sequence of str or None, default=None
+            Names for the inputs, if they had none in `fit`. If they had, these must be the same.
+
+        Returns
+        -------
+        ndarray of str
+            Names such as "h(load - 7)", in the order of `term_coef_`. The first is "(intercept)".
+        """
         schema = self.state.schema
         if input_features is not None:
             schema = schema.renamed(list(map(str, input_features)))
         names = describe_model(self._mars.model, schema, self._output_names).term_names
         return np.array(names, dtype=object)
 
+    @with_shared_docs
     def predict_contributions(self, X: Any) -> dict[str, Array]:
-        """Parts that add up to the prediction: one per input or interaction.
+        """Split each prediction into a part for each input or interaction.
 
-        Each counts from the average training row, whose score is "(intercept)". "(bounds)" is
-        what the prediction bounds took off. Under a log link the parts add up to the logarithm,
-        and for classes to the log odds. With an exposure they are for one unit of it.
+        The parts add up to the prediction. Under a log link they add up to its logarithm, and for
+        a classifier to the log odds against the first class. With an exposure they are for one
+        unit of it.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        dict of ndarray of shape (rows,) or (rows, outputs)
+            The parts, under names such as "load" and "load * speed". "(intercept)" is the value for
+            the average training row, and the others are differences from it. A regressor also has
+            "(bounds)", the change that keeps a prediction within its bounds.
         """
         model, names = self._mars.model, self.state.schema.names
         with threads.using(self.n_jobs):
@@ -168,8 +201,25 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         flat = self.state.target.flat and model.coef.shape[1] == 1
         return {name: part[0] if flat else part.T for name, part in named.items()}
 
+    @with_shared_docs
     def predict_reasons(self, X: Any, count: int = 3) -> Array:
-        """Each row's `count` largest contributions in words, with shape (rows, count)."""
+        """Say in words why each row's prediction differs from that of the average training row.
+
+        The reasons are the largest parts of `predict_contributions`. The model must have one
+        target.
+
+        Parameters
+        ----------
+        $X
+        count : int, default=3
+            The number of reasons for each row, at most 100.
+
+        Returns
+        -------
+        ndarray of str, of shape (rows, count)
+            Sentences such as "alloy = brass raises wear by 2.5", the largest effect first. Where a
+            row has fewer reasons, the rest are empty.
+        """
         fit, state = self._mars, self.state
         if not isinstance(count, Integral) or not 0 < count <= MAX_REASONS:
             raise ValueError(
@@ -184,7 +234,21 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
             return reasons_in_words(fit.model, fit.means, self._formula, state.schema, x, count)
 
     def multipliers(self) -> Summary:
-        """A model under a log or logit link as a rating table: a base, and what multiplies it."""
+        """Write the model as a rating table: a base value, and the factors that multiply it.
+
+        For a classifier, the product is the odds against the first class.
+
+        Returns
+        -------
+        Summary
+            Its `table` has a multiplier for each input or interaction, at each level and knot.
+            Between two knots, interpolate the multiplier's logarithm.
+
+        Raises
+        ------
+        ValueError
+            If the model is a regressor without a log link, since its effects then add.
+        """
         fit, formula = self._mars, self._formula
         if formula.response.link_name == "identity":
             raise ValueError("Only a model under a log link, or of classes, has multipliers.")
@@ -193,10 +257,28 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         notes = [multipliers_in_words(formula), *formula.bounds_in_words()]
         return Summary(self._title(), {}, table, notes)
 
+    @with_shared_docs
     def refit(self, X: Any, y: Any, drop: Sequence[str] = (), *, sample_weight: Any = None) -> Self:
-        """A new model with the same terms, less those named in `drop`, fitted to these rows.
+        """Fit new coefficients to the same terms, or to some of them.
 
-        Terms are named as by `get_feature_names_out`. An input's name drops all of its terms.
+        Use it to bring an approved formula up to date, or to take out terms that make no sense.
+        The new model's held-out error does not count the search for the terms, so it is too low
+        if the same rows chose them.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (rows,) or (rows, outputs)
+            The target, with the same outputs or classes as in `fit`.
+        drop : sequence of str, default=()
+            Terms to leave out, named as by `get_feature_names_out`. The name of an input drops all
+            of its terms.
+        $sample_weight
+
+        Returns
+        -------
+        estimator
+            A new fitted model of the same class. This one is unchanged.
         """
         fit, new = self._mars, clone(self)
         model = without_terms(fit.model, self._formula, self.state.schema, drop)
@@ -233,11 +315,28 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         dialect: str = "sqlite",
         keep: Sequence[str] | str = (),
     ) -> Any:
-        """The model in another language. It equals `predict` on the same cells, or refuses them.
+        """Write the formula in another language, to use it without pliant.
 
-        "python", "c", "latex" and "excel" (a cell formula) give text, and "onnx" gives bytes. "sql"
-        is a SELECT from `table`, for the `dialect` "sqlite", "duckdb" or "postgresql". It returns
-        the columns in `keep` beside the prediction.
+        The code gives the same result as `predict`, or as `predict_proba` for a classifier. It
+        refuses a cell that it cannot read in the same way.
+
+        Parameters
+        ----------
+        format : {"python", "sql", "latex", "excel", "c", "onnx"}, default="python"
+            "python" and "c" give a function `predict`, and "sql" one SELECT. "excel" gives a cell's
+            formula, for inputs in row 2 from column A on. "latex" gives an equation to print.
+            "onnx" gives a model for an ONNX runtime, and needs the `onnx` extra.
+        table : str, default="data"
+            For SQL: the table or view to read.
+        dialect : {"sqlite", "duckdb", "postgresql"}, default="sqlite"
+            For SQL: the database that will run the query.
+        keep : str or sequence of str, default=()
+            For SQL: columns to return beside the prediction, such as a key to join on.
+
+        Returns
+        -------
+        str or bytes
+            Bytes for ONNX, and otherwise text.
         """
         kept = (keep,) if isinstance(keep, str) else tuple(map(str, keep))
         return formats.write(format, self._program, Options(table, dialect, kept))
@@ -255,7 +354,16 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         return SelectionView(self.pruning_path_, path)
 
     def summary(self) -> Summary:
-        """The terms and their coefficients, the fit on the training rows, and the bounds."""
+        """Describe the fitted formula, and how well it fits.
+
+        The first call on a regressor may refit it a few times, to measure its held-out error.
+
+        Returns
+        -------
+        Summary
+            Its `table` has the terms and their coefficients. Its `facts` and `notes` give the fit,
+            why the search stopped, and the bounds on predictions.
+        """
         fit, formula = self._mars, self._formula
         table: dict[str, list[Any]] = dict(
             zip(formula.headings("coefficient"), formula.coef, strict=True)

@@ -5,6 +5,7 @@ from typing import Any, get_args
 
 from pliant._estimators import settings
 from pliant._estimators.local_base import LocalRegressor
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.views import ComplexityTrials, SelectionView
 from pliant._local.mesh import Interpolation, Kernel
 from pliant._local.mesh_fitting import MeshFit, MeshLearner, MeshSettings
@@ -13,39 +14,53 @@ from pliant._runtime.limits import MAX_COMPLEXITY
 from pliant._runtime.records import Array
 
 
+@with_shared_docs
 class MeshKernelRegressor(LocalRegressor[MeshFit]):
-    """Kernel-weighted means at the nodes of a mesh, interpolated within its cells.
+    """A continuous surface, interpolated between local means on a mesh.
 
-    A fitted model holds its training rows, and computes the nodes that a query needs.
+    Use it when only a few inputs matter and the surface must have no jumps. Each node of the mesh
+    holds a mean of the targets, weighted towards nearby rows. A prediction interpolates the nodes
+    of its cell. A fitted model holds its training rows, and so does its file.
 
     Parameters
     ----------
     complexity : int or "auto", default="auto"
-        Cells along the input whose scaled range is widest. The kernel is one cell wide. "auto"
-        minimises the restricted (leave-one-out) error.
+        How fine the mesh is: the number of cells along the input whose scaled range is widest. More
+        cells follow more detail, and more noise. "auto" minimises the leave-one-out error.
     kernel : {"gaussian", "exponential"}, default="gaussian"
-        exp(-(r / h)²) or exp(-r / h).
+        How a row's weight falls with its distance r from a node: as exp(-(r / h)²) or as
+        exp(-r / h), where h is the width of a cell. The Gaussian is quicker on large tables.
     interpolation : {"simplex", "cube"}, default="simplex"
-        From d + 1 corners of the cell, or from all 2^d.
-    scaling : {"learned", "standard", "minmax", "none"}, default="learned"
-        How the inputs make up the distance.
-    link : {"auto", "identity", "log"}, default="auto"
-        The scale of the target. Predictions are means on the target's own scale either way.
-    log_inputs : "auto" or list of columns, default="auto"
-        Those to take logarithms of. With a fixed `scaling`, "auto" takes none, here or in `link`.
-    cyclic : dict or None, default=None
-        The period of each input that goes round, such as ``{"direction": 360}``.
-    time : "auto", name, position or None, default="auto"
-        The column that orders the rows in time. "auto" looks among the dates.
-    n_jobs : int, default=-1
-        Threads; -1 is every core. The model does not depend on it.
+        Which corners of a cell make a prediction. With d axes, "simplex" uses d + 1 of them. "cube"
+        uses all 2^d, so it is slower and takes at most 12 axes.
+    $scaling
+    $link
+    $log_inputs
+    $cyclic
+    $time
+    $n_jobs
 
     Attributes
     ----------
     complexity_ : int
-    search_ : dict
-        Full and restricted RMSE by complexity, as columns. A widening gap is overfitting.
-    scales_, feature_importances_, n_features_in_, feature_names_in_
+        The complexity in use, whether given or chosen.
+    search_ : dict of ndarray
+        Each "complexity" tried, with its "full_rmse" on the training rows and its leave-one-out
+        "restricted_rmse". A widening gap between the two is overfitting.
+    $distance_importances
+    $inputs_seen
+
+    Examples
+    --------
+    The true values at the two new rows are 0.5 and -0.5.
+
+    >>> import numpy as np
+    >>> from pliant import MeshKernelRegressor
+    >>> X = np.random.default_rng(0).uniform(size=(500, 2))
+    >>> y = np.sin(2 * np.pi * X[:, 0]) * X[:, 1]
+    >>> model = MeshKernelRegressor().fit(X, y)
+    >>> model.predict([[0.25, 0.5], [0.75, 0.5]]).round(1)
+    array([ 0.5, -0.5])
     """
 
     fit_type = MeshFit

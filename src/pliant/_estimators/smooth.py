@@ -14,6 +14,7 @@ from pliant._estimators.base import Regressor, State
 from pliant._estimators.holdout_settings import with_groups
 from pliant._estimators.local_base import range_in_words
 from pliant._estimators.reading_settings import nearby_reading
+from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain import smooth as explained
 from pliant._explain.summary import Summary
 from pliant._explain.views import LikelihoodPath, SelectionView
@@ -26,40 +27,65 @@ from pliant._smooth.learner import SmoothFit, SmoothLearner, SmoothSettings
 from pliant._smooth.prior import Fixed, KernelName
 
 
+@with_shared_docs
 class SmoothRegressor(Regressor[SmoothFit]):
-    """A Gaussian process, for smooth responses and for tables of few, costly rows.
+    """A Gaussian process that chooses its own kernel, scales and noise.
 
-    Whatever is left at "auto" is chosen by the marginal likelihood, for each output. A fitted model
-    holds its training rows.
+    Use it for simulator runs, designed experiments and other tables of up to a few thousand rows
+    whose response is smooth. It does less well on jumps and on gross outliers. Settings left at
+    "auto" are chosen by the marginal likelihood. A fitted model holds its training rows, and so
+    does its file.
 
     Parameters
     ----------
     kernel : {"auto", "gaussian", "matern", "exponential"}, default="auto"
-        How rows grow unlike with distance. "matern" has smoothness 3/2; "auto" mixes all three.
+        How smooth the response is, from "gaussian" for very smooth to "exponential" for rough.
+        "matern" lies between them, with a smoothness of 3/2. "auto" mixes all three.
     additive : bool, default=True
-        Whether to add a line and a curve for each input, level effects, and their pairs.
+        Whether to add simple effects to that kernel: a line and a curve for each number, an effect
+        for each level of text, and their pairs. False leaves the kernel alone, as in textbooks.
     length_scale : float, dict or "auto", default="auto"
-        In the inputs' own units: one for all, or some by column.
-    signal, noise : float or "auto", default="auto"
-        The deviations of the named `kernel`, and of a row of the mean weight, on the link's scale.
-    link : {"auto", "identity", "log"}, default="auto"
-        The scale of the target. Predictions are means on the target's own scale either way.
-    log_inputs : "auto" or list of columns, default="auto"
-        "auto" learns a scale for each number, between the number itself and its logarithm.
-    cyclic : dict or None, default=None
-        The period of each input that goes round, such as ``{"direction": 360}``.
-    time : "auto", name, position or None, default="auto"
-        The column that orders the rows in time. "auto" looks among the dates.
-    n_jobs : int, default=-1
-        Threads; -1 is every core. The model does not depend on it.
+        How far an input must move to change the response much, in the input's own units. Give one
+        length for all the inputs, or a dictionary such as `{"heat": 20}` for some of them.
+    signal : float or "auto", default="auto"
+        The standard deviation of the part of the response that `kernel` models. To give it, you
+        must also name the kernel. It is in the target's units, unless you set `link="log"`.
+    noise : float or "auto", default="auto"
+        The standard deviation of the noise in a row of average weight, in the same units as
+        `signal`. Use 0 for a simulator that always gives the same answer.
+    $link
+    log_inputs : "auto" or sequence of str or int, default="auto"
+        The names or positions of inputs to take logarithms of. "auto" learns a scale for each
+        number, between the number itself and its logarithm, and `()` leaves them all as they are.
+    $cyclic
+    $time
+    $n_jobs
 
     Attributes
     ----------
-    length_scale_, noise_, link_
-        With several outputs, each has an entry for every output.
-    search_ : dict
-        Minus the log-likelihood of the first output, with its prior, by link and step.
-    feature_importances_, n_features_in_, feature_names_in_
+    length_scale_ : ndarray of shape (inputs,) or (outputs, inputs)
+        The length of each input, measured about its median. An input can matter and yet have a
+        great length, if its simple effect explains it.
+    noise_ : float or ndarray of shape (outputs,)
+        The standard deviation of the noise in a row of average weight, on the scale of `link_`.
+    link_ : str or list of str
+        "identity" or "log", for each output.
+    search_ : dict of ndarray
+        The progress of tuning for the first output, in the columns "link", "step" and "cost". The
+        cost is minus the log-likelihood, with its prior.
+    $shuffled_importances
+    $inputs_seen
+
+    Examples
+    --------
+    Fifteen runs are enough to learn a sine wave: sin(1) is 0.841, and sin(2) is 0.909.
+
+    >>> import numpy as np
+    >>> from pliant import SmoothRegressor
+    >>> angle = np.linspace(0, 6, 15)
+    >>> model = SmoothRegressor().fit({"angle": angle}, np.sin(angle))
+    >>> model.predict({"angle": [1.0, 2.0]}).round(3)
+    array([0.841, 0.909])
     """
 
     fit_type = SmoothFit
@@ -112,11 +138,23 @@ class SmoothRegressor(Regressor[SmoothFit]):
             raise ValueError("signal is the deviation of one kernel, so name the kernel too.")
         return fixed
 
+    @with_shared_docs
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Tune the process, and condition it on the rows.
+        """Tune the process, and fit it to the rows.
 
-        Weights are relative: a row's noise has a variance in inverse proportion. Rows that share a
-        value of `groups` may share a part of their noise, and are held out together.
+        The variance of a row's noise is in inverse proportion to its weight. Rows of one group may
+        share a part of their noise.
+
+        Parameters
+        ----------
+        $training_X
+        $y
+        $sample_weight
+        $groups
+
+        Returns
+        -------
+        $self
         """
         schema, target, sample = self._read(X, y, sample_weight)
         fixed = self._fixed(schema)
@@ -135,9 +173,15 @@ class SmoothRegressor(Regressor[SmoothFit]):
         return self._adopt(State.of(schema, target, fitted), pending)
 
     def predict_loo(self) -> Array:
-        """Each training row predicted without itself, in the order given to `fit`.
+        """Predict each training row from the other rows.
 
-        The kernel is held. It was tuned on these rows, so this error is somewhat optimistic.
+        Use it to find rows that disagree with the rest. The kernel stays as it is. It was tuned on
+        these rows, so this error is somewhat optimistic.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+            The predictions, in the order of the rows given to `fit`.
         """
         if np.count_nonzero(self.state.fit.sample.weight) < 2:
             raise ValueError("Leaving a row out needs at least two training rows.")
@@ -151,12 +195,10 @@ class SmoothRegressor(Regressor[SmoothFit]):
 
     @property
     def length_scale_(self) -> Array:
-        """How far each input moves, about its median, for a unit of the kernel's distance."""
         return self._by_output(explained.lengths_of)
 
     @property
     def noise_(self) -> Any:
-        """The deviation of a row of the mean weight, on the link's scale."""
         copies = self.state.fit.copies
         return self._by_output(lambda process: explained.noise_of(process) * np.sqrt(copies))
 
@@ -177,7 +219,16 @@ class SmoothRegressor(Regressor[SmoothFit]):
         return SelectionView(table, path)
 
     def summary(self) -> Summary:
-        """Each input's length, scale and importance; the kernel, the noise and the error."""
+        """Describe the fitted process, and how well it predicts.
+
+        The first call may refit the model a few times, to measure its held-out error.
+
+        Returns
+        -------
+        Summary
+            Its `table` has each input's importance, length and scale. Its `facts` give the link,
+            the kernel, the noise and the error.
+        """
         state = self.state
         fit, first, rows = state.fit, state.fit.model.processes[0], state.fit.sample.weighted()
         order = np.argsort(-state.importances, kind="stable")

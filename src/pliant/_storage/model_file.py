@@ -71,11 +71,18 @@ def _plain_parameter(name: str, value: Any, model: Any) -> Parameter:
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted pliant estimator to `path`, atomically.
+    """Write a fitted model to a file that `load` can read, in this release or a later one.
 
-    Files of local, mesh, smooth and automatic models contain the training rows, in the columns that
-    they use. Work that their fit put off is done first,
-    so the file is the same whatever has been asked of the model.
+    The files of local, mesh, smooth and automatic models contain the training rows, in the columns
+    that they use. Saving first does any work that `fit` put off, such as measuring held-out errors,
+    so it can take longer than the fit did.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted pliant estimator. A subclass or a pipeline raises a `TypeError`.
+    path : str or os.PathLike
+        The file to write. An existing file is replaced only once the new one is complete.
     """
     name = type(model).__name__
     if name not in MODULES or type(model) is not estimator_class(name):
@@ -93,7 +100,31 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model written by `save`. A damaged file, or a newer one, raises ValueError."""
+    """Read a model that `save` or `pliant fit` wrote. Unlike unpickling, this runs no code from it.
+
+    Parameters
+    ----------
+    path : str or os.PathLike
+        The model's file.
+
+    Returns
+    -------
+    estimator
+        A fitted model of the class that was saved, with the same predictions.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a pliant model, is damaged, or has a newer format than this release.
+
+    Examples
+    --------
+    >>> import pliant
+    >>> x = list(range(20))
+    >>> pliant.save(pliant.MARSRegressor().fit({"x": x}, [2 * v for v in x]), "line.pliant")
+    >>> pliant.load("line.pliant").predict({"x": [4.5]}).round(2)
+    array([9.])
+    """
     with Path(path).open("rb") as stream, np.errstate(all="ignore"):
         try:
             with zipfile.ZipFile(stream) as archive:
