@@ -45,10 +45,16 @@ plugins:
 
 nav:
   - Home: index.md
+  - Examples:
+      - examples/experiment.md
+      - examples/meter.md
+      - examples/claims.md
+      - examples/spreadsheet.md
   - Using pliant:
       - command-line.md
       - files.md
       - estimators.md
+      - report.md
       - new-rows.md
       - losses.md
       - optimize.md
