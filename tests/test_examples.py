@@ -1,4 +1,4 @@
-"""The worked examples in docs/examples run as written, and what they show and say is true."""
+"""The worked examples and the README's quick start run as written, and what they show and say is true."""
 
 import io
 import re
@@ -15,7 +15,8 @@ from sklearn.metrics import d2_tweedie_score
 
 from pliant import load, optimize
 
-EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "docs" / "examples"
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NUMBER = r"-?\d+(?:\.\d+)?"
 # A page shows one run, and a small change to a fit moves its figures by less than this share.
@@ -69,6 +70,12 @@ def test_output_may_differ_from_a_page_only_by_a_little(printed, agrees):
     assert is_shown_by("12 h(15 - outside)", printed) == agrees
 
 
+def test_the_quick_start_prints_the_formula_above_it(capsys):
+    blocks = dict(BLOCK.findall((ROOT / "README.md").read_text(encoding="utf-8")))
+    exec(blocks["python"], {})
+    assert_shown(blocks["text"].splitlines(), capsys.readouterr().out.splitlines())
+
+
 def test_the_experiment_leads_to_its_true_peak(run):
     page = follow("experiment.md", run)
     model = load("runs.pliant")
@@ -99,6 +106,7 @@ def test_the_meter_shows_its_heating_its_weekends_and_its_drift(run):
     assert all(term.startswith("h(date - ") for term in drift)
     assert page.forecast.columns == [*page.readings.columns, "prediction", "lower", "upper"]
     assert page.forecast.select(pl.col("kwh").is_between("lower", "upper").mean()).item() > 0.9
+    assert np.abs(page.base[-90:] - page.base[-91]).mean() < 20  # little, beside an error of 56
 
 
 def test_the_tariff_has_the_true_rates_and_never_rises_with_the_bonus(run):
