@@ -1,4 +1,4 @@
-"""The worked examples and the README's quick start run as written, and what they show and say is true."""
+"""The worked examples and the quick start run as written, and what they show and say is true."""
 
 import io
 import re
@@ -104,8 +104,13 @@ def test_the_meter_shows_its_heating_its_weekends_and_its_drift(run):
     drift = list(model.get_feature_names_out()[3:])
     assert 0 < len(drift) <= 60
     assert all(term.startswith("h(date - ") for term in drift)
-    assert page.forecast.columns == [*page.readings.columns, "prediction", "lower", "upper"]
-    assert page.forecast.select(pl.col("kwh").is_between("lower", "upper").mean()).item() > 0.9
+
+    forecast = pl.read_csv("forecast.csv")
+    width = (forecast["upper"] - forecast["lower"]).to_numpy()
+    assert width[:7].mean() == pytest.approx(40, rel=SLACK)
+    assert width[-7:].mean() > 2 * width[:7].mean()
+    assert forecast.columns == [*page.readings.columns, "prediction", "lower", "upper"]
+    assert forecast.select(pl.col("kwh").is_between("lower", "upper").mean()).item() > 0.9
     assert np.abs(page.base[-90:] - page.base[-91]).mean() < 20  # little, beside an error of 56
 
 
