@@ -1,6 +1,7 @@
 """Every estimator and method, through every interface, on shapes that nothing was tuned to.
 
-Name the parts to run: shapes, frames, commands, overheads, start_up, files, reading.
+Name the parts to run: shapes, frames, options, exports, commands, formats, overheads, start_up,
+files, reading.
 """
 
 import gzip
@@ -8,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ KINDS = {
     "cd-mars": pliant.CDMARSRegressor,
     "local": pliant.FuzzyLocalRegressor,
     "mesh": pliant.MeshKernelRegressor,
+    "smooth": pliant.SmoothRegressor,
     "auto": pliant.AutoRegressor,
 }
 METHODS = "fit", "predict", "one row", "first interval", "gradient", "transform", "save", "load"
@@ -65,8 +68,7 @@ def time_methods(kind, X, y):
         lambda: model.fit(X, y),
         lambda: model.predict(X),
         lambda: model.predict(X[:1]),
-        kind not in (pliant.MARSRegressor, pliant.MARSClassifier)
-        and (lambda: model.predict_interval(X)),
+        hasattr(model, "predict_interval") and (lambda: model.predict_interval(X)),
         lambda: model.predict_gradient(X),
         hasattr(model, "transform") and (lambda: model.transform(X)),
         lambda: pliant.save(model, MODEL),
@@ -90,6 +92,87 @@ def shapes():
 def frames():
     X, y = friedman(ROWS, 7)
     by_table({"array": (X, y), "pandas": (named(X), y), "polars": (pl.from_pandas(named(X)), y)})
+
+
+def mixed_table(rows):
+    """Skewed numbers, text, a date and an exposure, with an amount that depends on all of them."""
+    random = np.random.default_rng(1)
+    frame = named(random.lognormal(size=(rows, 5))).assign(
+        kind=random.choice(list("abcdefgh"), rows),
+        day=pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 1_500, rows), "D"),
+        years=random.uniform(0.2, 1, rows),
+    )
+    scores = np.log1p(frame.x0) - np.tanh(frame.x1 * frame.x2) + 0.3 * (frame.kind < "c")
+    scores += 0.2 * (frame.day.dt.dayofweek > 4)
+    return frame, (frame.years * np.exp(scores) * random.gamma(4, 0.25, rows)).rename("y")
+
+
+def by_size(title, cases):
+    """Each case takes a table, and returns the call to time."""
+    results = Table(f"{title}, s", f"{ROWS:,} rows", f"{10 * ROWS:,} rows", "ratio")
+    for name, prepare in cases.items():
+        _, small, large = (timed(prepare(*mixed_table(rows)))[0] for rows in (200, ROWS, 10 * ROWS))
+        results.add(name, small, large, large / small)
+
+
+def options():
+    settings = [
+        {},
+        {"link": "log"},
+        {"loss": "huber"},
+        {"loss": "gamma"},
+        {"loss": "tweedie", "exposure": "years"},
+        {"loss": "quantile", "quantile": 0.9},
+        {"monotonic_cst": {"x0": 1}},
+        {"cyclic": {"x3": 2.0}},
+    ]
+    for name in "mars", "cd-mars", "auto":
+        models = {str(each): KINDS[name](**each) for each in settings}
+        by_size(name, {k: lambda X, y, m=m: partial(m.fit, X, y) for k, m in models.items()})
+
+
+def exports():
+    def fitted(X, y):
+        return pliant.MARSRegressor(loss="gamma").fit(X, y)
+
+    cases = {
+        name: lambda X, y, name=name: partial(fitted(X, y).export, name)
+        for name in ("python", "sql", "excel", "c", "onnx", "latex")
+    }
+    cases["refit"] = lambda X, y: partial(fitted(X, y).refit, X, y)
+    cases["reasons"] = lambda X, y: partial(fitted(X, y).predict_reasons, X)
+    cases["optimize"] = lambda X, y: partial(pliant.optimize, fitted(X, y), X)
+    by_size("a fitted formula", cases)
+
+
+def formats():
+    """Commands, with start-up."""
+    writers = {
+        "csv": pl.DataFrame.write_csv,
+        "xlsx": pl.DataFrame.write_excel,
+        "parquet": pl.DataFrame.write_parquet,
+        "feather": pl.DataFrame.write_ipc,
+        "jsonl": pl.DataFrame.write_ndjson,
+    }
+
+    def case(suffix, *arguments):
+        def prepare(X, y):
+            path = CSV.with_suffix(f".{suffix}")
+            writers[suffix](pl.from_pandas(X.assign(y=y)), path)
+            if arguments[0] not in ("fit", "compare"):
+                pliant.save(pliant.MARSRegressor().fit(X, y), MODEL)
+            return lambda: command(*(path if each == "TABLE" else each for each in arguments))
+
+        return prepare
+
+    cases = {f"score {suffix}": case(suffix, "score", MODEL, "TABLE") for suffix in writers}
+    for suffix in "csv", "xlsx", "parquet":
+        out = Path(SCRATCH.name, f"out.{suffix}")
+        cases[f"predict to {suffix}"] = case("csv", "predict", MODEL, "TABLE", "--out", out)
+    cases["optimize"] = case("csv", "optimize", MODEL, "TABLE", "--maximize")
+    for name in "fit", "compare":
+        cases[name] = case("csv", name, "TABLE", "--target", "y")
+    by_size("command", cases)
 
 
 def command(*arguments, **environment):
@@ -177,7 +260,10 @@ if __name__ == "__main__":
     for part in sys.argv[1:] or (
         "shapes",
         "frames",
+        "options",
+        "exports",
         "commands",
+        "formats",
         "overheads",
         "start_up",
         "files",

@@ -59,6 +59,7 @@ class CDMARSRegressor(MarsRegressorBase[ExtendedFit]):
         `MARSRegressor`, which are quicker because they need no folds.
     cv : int, splitter or iterable of splits, default=10
         For `criterion="cv"`: the number of folds, which keep times, groups and replicates together.
+        From 50,000 rows on, only as many are fitted as hold out 10,000 rows.
         A scikit-learn splitter, or pairs of training and test positions, are used as they are.
     $penalty
     $loss

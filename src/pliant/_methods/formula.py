@@ -24,6 +24,7 @@ from pliant._methods.method import Method
 from pliant._runtime.models import Constant, Model
 from pliant._runtime.records import Array
 
+_LARGE_ROWS = 50_000  # with fewer, the choice is close, and all the folds take only seconds
 _ENOUGH_ROWS = 10_000  # held out: they tell settings apart whose errors differ by 0.1%
 
 SplitsOf = Callable[[Sample | Rows, Way | None], Sequence[Split[Sample | Rows]]]
@@ -40,6 +41,8 @@ def dealt_folds(
     splits = at_random(table, folds, seed)
     if len(splits) < 2:
         raise ValueError("Cross-validation needs more than 1 sample, or more than 1 group.")
+    if len(table) < _LARGE_ROWS:
+        return splits
     return enough_of(splits, table.numbered_units(), _ENOUGH_ROWS * rarity(table))
 
 
