@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import unlike
 
@@ -61,3 +62,14 @@ def test_the_error_between_the_levels_of_a_design(run):
     fit = "fit", "t.csv", "--target", "y", "--model", "mars", "--json", "--report", "r.html"
     assert json.loads(run(*fit).stdout)["rmse"] == pytest.approx(0.93, rel=0.25)
     assert "Between the inputs&#39; levels, the model" in Path("r.html").read_text(encoding="utf-8")
+
+
+def test_the_blends_own_folds_give_the_error_of_new_rows(run):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.random((5_600, 6)), columns=list("abcdef"))
+    y = np.sin(6 * X.a) + X.b * X.c + 0.3 * random.normal(size=len(X))
+    write(X[:600], y[:600])
+    found = json.loads(run("fit", "t.csv", "--target", "y", "--out", "m", "--json").stdout)
+    errors = pliant.load("m").predict(X[600:]) - y[600:]
+    assert found["method"] == "5-fold cross-validation"
+    assert found["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=0.1)
