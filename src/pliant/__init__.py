@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pliant._estimators.mars import MARSRegressor
     from pliant._estimators.mesh import MeshKernelRegressor
     from pliant._estimators.smooth import SmoothRegressor
+    from pliant._report.from_python import report
     from pliant._storage.model_file import load, save
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "SmoothRegressor",
     "load",
     "optimize",
+    "report",
     "save",
 ]
 
@@ -38,6 +40,8 @@ def __getattr__(name: str) -> Any:
         return getattr(import_module("pliant._storage.model_file"), name)
     if name == "optimize":
         return import_module("pliant._analysis.optimum").optimize
+    if name == "report":
+        return import_module("pliant._report.from_python").report
     if name in ("metrics", "plots"):
         return import_module(f"pliant.{name}")
     if name == "__version__":

@@ -17,7 +17,6 @@ from pliant._estimators.base import Reported
 from pliant._explain.errors import USUAL_ROWS
 from pliant._explain.summary import printable, show, text_table
 from pliant._runtime import progress
-from pliant._runtime.atomic import replacing
 from pliant._storage.model_file import save
 from pliant._tables.training import Training
 
@@ -45,12 +44,11 @@ def _write_report(
     constant: Score,
     cases: dict[str, Case],
 ) -> None:
-    from pliant._report.page import render_report
+    from pliant._report.findings import Findings
+    from pliant._report.page import write_report
 
     assert request.report
-    page = render_report(model, evaluation, scores, constant, cases)
-    with replacing(request.report) as stream:
-        stream.write(page.encode(errors="replace"))
+    write_report(request.report, Findings(model, evaluation, scores, constant, cases))
     say(f"Wrote the report to {request.report}.")
 
 

@@ -1,9 +1,18 @@
 """What `summary()` returns."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from html import escape
+from itertools import zip_longest
 from numbers import Integral, Real
 from typing import Any
+
+from pliant._explain.abridging import MORE, abridged_terms, abridged_values, wrapped
+
+_ABRIDGED = (
+    f"Lists that end in {MORE} are shortened. They are whole in the summary's table in Python, in "
+    "--json, in the exports and in the table of multipliers."
+)
 
 
 def printable(text: str) -> str:
@@ -27,12 +36,19 @@ def is_numeric(cells: list[Any]) -> bool:
 
 
 def text_table(table: dict[str, list[Any]]) -> list[str]:
+    """A very long cell takes several lines."""
     columns = []
     for heading, cells in table.items():
-        texts = [printable(heading), *map(show, cells)]
-        width, align = max(map(len, texts)), str.rjust if is_numeric(cells) else str.ljust
-        columns.append([align(text, width) for text in texts])
-    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+        texts = list(map(wrapped, [printable(heading), *map(show, cells)]))
+        width = max(len(line) for lines in texts for line in lines)
+        columns.append((texts, width, str.rjust if is_numeric(cells) else str.ljust))
+    return [
+        "  ".join(
+            align(text, width) for text, (_, width, align) in zip(line, columns, strict=True)
+        ).rstrip()
+        for row in zip(*(texts for texts, _, _ in columns), strict=True)
+        for line in zip_longest(*row, fillvalue="")
+    ]
 
 
 def html_table(table: dict[str, list[Any]]) -> str:
@@ -50,6 +66,8 @@ def html_table(table: dict[str, list[Any]]) -> str:
 @dataclass(frozen=True, repr=False)
 class Summary:
     """A model at a glance. It prints in a terminal and displays in a notebook.
+
+    Both shorten long lists of levels. The attributes hold them in full.
 
     Attributes
     ----------
@@ -69,21 +87,44 @@ class Summary:
     notes: list[str]
     multipliers: dict[str, list[Any]] = field(default_factory=dict)
 
+    def _abridged(self) -> "Summary":
+        """As it is shown."""
+
+        def each(cells: Iterable[Any], abridge: Callable[[str], str]) -> list[Any]:
+            return [abridge(cell) if isinstance(cell, str) else cell for cell in cells]
+
+        short = replace(
+            self,
+            facts=dict(zip(self.facts, each(self.facts.values(), abridged_terms), strict=True)),
+            table={name: each(cells, abridged_terms) for name, cells in self.table.items()},
+            multipliers={
+                name: each(cells, abridged_values) if name == "value" else cells
+                for name, cells in self.multipliers.items()
+            },
+        )
+        return self if short == self else replace(short, notes=[*self.notes, _ABRIDGED])
+
     def __repr__(self) -> str:
-        width = max(map(len, self.facts), default=0)
-        facts = [f"{printable(name):<{width}}  {show(v)}" for name, v in self.facts.items()]
-        tables = text_table(self.table), text_table(self.multipliers)
-        parts = [printable(self.title)], *tables, facts, map(printable, self.notes)
+        shown, width = self._abridged(), max(map(len, self.facts), default=0)
+        facts = (f"{printable(name):<{width}}  {show(v)}" for name, v in shown.facts.items())
+        parts = (
+            wrapped(printable(self.title)),
+            text_table(shown.table),
+            text_table(shown.multipliers),
+            [line for fact in facts for line in wrapped(fact, width + 2)],
+            [line for note in shown.notes for line in wrapped(printable(note))],
+        )
         return "\n\n".join(filter(None, map("\n".join, parts)))
 
     def _repr_html_(self) -> str:
+        shown = self._abridged()
+        title = f"<p><strong>{escape(show(self.title))}</strong></p>"
+        tables = "".join(map(html_table, filter(None, (shown.table, shown.multipliers))))
         facts = "".join(
-            f"<dt>{escape(name)}</dt><dd>{escape(show(value))}</dd>"
-            for name, value in self.facts.items()
+            f"<dt>{escape(show(name))}</dt><dd>{escape(show(value))}</dd>"
+            for name, value in shown.facts.items()
         )
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        title = f"<p><strong>{escape(self.title)}</strong></p>"
-        # The class keeps a notebook from reading dollar signs as mathematics.
-        tables = "".join(map(html_table, filter(None, (self.table, self.multipliers))))
+        notes = "".join(f"<p>{escape(show(note))}</p>" for note in shown.notes)
         body = f"{title}{tables}<dl>{facts}</dl>{notes}"
+        # The class keeps a notebook from reading dollar signs as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

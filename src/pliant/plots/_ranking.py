@@ -19,7 +19,20 @@ _SHARES = np.linspace(0.02, 1.0, 50)  # of the rows. The lift of fewer is mostly
 def calibration_table(
     observed: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> Table:
-    """For each tenth of the rows by prediction: both means, and a standard error."""
+    """For each tenth of the rows by prediction: both means, and a standard error.
+
+    Parameters
+    ----------
+    observed, predicted : array-like of shape (rows,)
+        0 or 1 beside a probability, or a count or an amount beside its expected value.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    dict of arrays
+        "predicted", "observed" and "standard_error".
+    """
     observed, predicted, _ = observed_table(observed, predicted).values()
     weight = np.ones(len(observed)) if sample_weight is None else np.asarray(sample_weight, float)
     shares = np.arange(1, _BANDS) / _BANDS
@@ -39,7 +52,23 @@ def plot_calibration(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Observed against predicted means, with two standard errors. Call it again to add another."""
+    """Observed against predicted means, with two standard errors. Call it again to add another.
+
+    Parameters
+    ----------
+    observed, predicted : array-like of shape (rows,)
+        0 or 1 beside a probability, or a count or an amount beside its expected value.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts.
+    label : str, optional
+        The curve's name in a legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     x, y, errors = calibration_table(observed, predicted, sample_weight).values()
     ax = canvas(ax, "Predicted", "Observed")
     colour = next_colour(ax)
@@ -52,7 +81,20 @@ def plot_calibration(
 def lift_table(
     observed: ArrayLike, predicted: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> Table:
-    """For shares of the rows from the highest prediction down: their mean over the overall mean."""
+    """For shares of the rows from the highest prediction down: their mean over the overall mean.
+
+    Parameters
+    ----------
+    observed, predicted : array-like of shape (rows,)
+        0 or 1 beside a probability, or a count or an amount beside its expected value.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts.
+
+    Returns
+    -------
+    dict of arrays
+        "share" and "lift".
+    """
     gains = np.interp(_SHARES, *gain_curve(observed, predicted, sample_weight))
     return {"share": _SHARES.copy(), "lift": gains / _SHARES}
 
@@ -65,7 +107,23 @@ def plot_lift(
     label: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """The lift of the rows with the highest predictions. Call it again to add another."""
+    """The lift of the rows with the highest predictions. Call it again to add another.
+
+    Parameters
+    ----------
+    observed, predicted : array-like of shape (rows,)
+        0 or 1 beside a probability, or a count or an amount beside its expected value.
+    sample_weight : array-like of shape (rows,), optional
+        How much each row counts.
+    label : str, optional
+        The curve's name in a legend.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     share, lift = lift_table(observed, predicted, sample_weight).values()
     ax = canvas(ax, "Rows, from the highest prediction", "Times the overall rate")
     ax.plot(share, lift, color=next_colour(ax), label=label and literal(label))

@@ -30,7 +30,18 @@ def _view(model: Viewable) -> SelectionView:
 
 
 def selection_table(model: Viewable) -> Table:
-    """The model's `search_`, or for plain MARS its `pruning_path_`."""
+    """The model's `search_`, or for plain MARS its `pruning_path_`.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted model of pliant's.
+
+    Returns
+    -------
+    dict of arrays
+        A row for each setting that was tried. The columns depend on the model.
+    """
     return _view(model).table
 
 
@@ -40,6 +51,17 @@ def plot_selection(model: Viewable, *, ax: Axes | None = None) -> Axes:
     MARS: the criterion by size. CD-MARS: the steps of the descent. The local model: error by the
     number of neighbours. The mesh: full and restricted error by complexity. The automatic model:
     the error of its parts and of their blend. The Gaussian process: its likelihood by step.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted model of pliant's.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
     """
     match path := _view(model).path:
         case PruningPath():
@@ -57,7 +79,19 @@ def plot_selection(model: Viewable, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_folds(model: Viewable, *, ax: Axes | None = None) -> Axes:
-    """The error of CD-MARS's chosen setting in each fold, and over all of them."""
+    """The error of CD-MARS's chosen setting in each fold, and over all of them.
+
+    Parameters
+    ----------
+    model : CDMARSRegressor
+        Fitted with ``criterion="cv"``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
     path = _view(model).path
     if not (isinstance(path, DescentPath) and len(path.chosen_fold_scores)):
         raise ValueError("plot_folds needs a CDMARSRegressor that was fitted with criterion='cv'.")
