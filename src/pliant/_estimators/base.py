@@ -176,6 +176,18 @@ class Estimator(BaseEstimator, Generic[Fit]):
     def summary(self) -> Summary:
         raise NotImplementedError
 
+    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, str]:
+        """In a notebook, a fitted model shows its summary."""
+        if not hasattr(self, "_state"):
+            return super()._repr_mimebundle_(**kwargs)
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    @property
+    def _repr_html_(self) -> Any:
+        if not hasattr(self, "_state"):
+            return super()._repr_html_
+        return lambda: self.summary()._repr_html_()
+
     def view_selection(self) -> SelectionView:
         """For `pliant.plots`. Not part of the public interface."""
         raise NotImplementedError
