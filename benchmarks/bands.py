@@ -68,11 +68,14 @@ def panel(rows, random):
 
 
 def series(rows, random):
-    """The noise and one input each remember the last ten days or so."""
+    """The noise and one input each remember the last ten days or so.
+
+    The level that the series happened to have on these days counts as part of the truth.
+    """
     X, function = inputs(rows, random), FUNCTIONS["waves"]
     noise, weather = lfilter([0.44], [1, -0.9], random.normal(size=(2, rows)))
     X = X.assign(a=ndtr(weather), day=pd.date_range("2015-01-01", periods=rows))
-    return X, function(X) + 0.3 * noise, function, {}
+    return X, function(X) + 0.3 * noise, lambda t: function(t) + 0.3 * noise.mean(), {}
 
 
 def counts(rows, random):
@@ -150,12 +153,14 @@ def main(kind, tables, *sizes):
         for rows in map(int, sizes or (50, 300, 3_000)):
             points, knots = [], []
             for seed in range(int(tables)):
-                X, y, function, told = make(rows, np.random.default_rng([place, rows, seed]))
+                X, y, function, told = make(rows, np.random.default_rng([place, rows, seed, 1]))
                 model = special.get(name, regressor()).fit(X, y, **told)
                 of_points, of_knots = held(model, X, y, function, told)
                 points, knots = points + of_points, knots + of_knots
-            line += f"  {rows:,} rows: {np.mean(points or [np.nan]):.0%}"
-            line += f" of {len(points)} bands" * (len(points) < 3 * int(tables))
+            line += (
+                f"  {rows:,} rows: {np.mean(points):.0%}" if points else f"  {rows:,} rows: none"
+            )
+            line += f" of {len(points)} bands" * (0 < len(points) < 3 * int(tables))
             if name.startswith(("hinges", "counts")) and knots:
                 line += f" (knots {np.mean(knots):.0%} of {len(knots)})"
         print(line, flush=True)

@@ -63,7 +63,7 @@ def test_in_a_real_browser(page, tmp_path, width):
     assert seen["overflow"] == 0
     assert seen["drawn"] == seen["images"] >= 10
     assert MARKUP in seen["text"]
-    assert seen["text"].index("On rows it had not seen") < seen["text"].index("The model")
+    assert seen["text"].index("On rows it had not seen") < seen["text"].index("The formula")
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from pliant._families.family import Family
 from pliant._families.links import MAX_EXPONENT
 from pliant._families.losses import LOSSES
 from pliant._holdout.units import with_twins
+from pliant._holdout.ways import Way
 from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
 from pliant._mars.terms import HINGES
@@ -30,6 +31,7 @@ from pliant._runtime.records import Array
 _PIECES = 0.8  # of a spline, times the cube root of the rows: more than a best fit would take
 _DEGREE = 3
 _COMPANIONS, _ROWS_PER_COMPANION = 10, 20  # the most lines in other inputs, and the rows for each
+_MOST_EXPLAINED = 0.9  # of an input's variance, by those: the usual limit of collinearity
 _BACKGROUND_ROWS = 200  # over which terms are averaged. Only a small correction depends on them
 _LEAST_MEAN = 1e-9  # of the largest; keeps a link finite
 _NUDGE = 0.02  # of an input's range: a knot is moved so far, about its error, to see what changes
@@ -78,17 +80,25 @@ def _standardiser(columns: Array) -> Callable[[Array], Array]:
 
 
 def _companions(x: Array, schema: Schema, sweep: Sweep) -> list[int]:
-    """The numbers that move most with the sweep. Its effect might be theirs."""
+    """The numbers that move most with the sweep, as its effect might be theirs.
+
+    Any that would all but repeat it, as parts do their total, are left out: theirs is the same one.
+    """
     is_other = (schema.level_counts == 0) & ~np.isnan(x).any(axis=1)
     is_other[[sweep.input, *schema.exposure_inputs]] = False
-    places = sweep.places(x)
+    places, most = sweep.places(x), min(_COMPANIONS, x.shape[1] // _ROWS_PER_COMPANION)
     if not is_other.any() or sweep.column.kind == "text" or np.isnan(places).all():
         return []
     both = np.vstack([np.nan_to_num(places, nan=np.nanmean(places)), x[is_other]])
     both = (both - both.mean(axis=1, keepdims=True)) / spreads_of(both)
-    order = np.argsort(-np.abs(both[1:] @ both[0]), kind="stable")
-    most = min(_COMPANIONS, x.shape[1] // _ROWS_PER_COMPANION)
-    return np.flatnonzero(is_other)[order[:most]].tolist()
+    own, others = both[0], both[1:]
+    correlations, chosen = others @ own / len(own), list[int]()
+    for candidate in np.argsort(-np.abs(correlations), kind="stable")[:most].tolist():
+        tried = [*chosen, candidate]
+        inverse = np.linalg.pinv(others[tried] @ others[tried].T / len(own), hermitian=True)
+        if correlations[tried] @ inverse @ correlations[tried] < _MOST_EXPLAINED:
+            chosen = tried
+    return np.flatnonzero(is_other)[chosen].tolist()
 
 
 def _without_groups(model: MarsModel, groups: list[int], x: Array) -> MarsModel:
@@ -117,7 +127,9 @@ class Evidence:
         """The units of `sample`, if it has any, are the user's groups."""
         ways = [way for way in fit.ways if way.is_shared]
         groups = [way.with_units(sample) for way in ways if way.kind == "group"]
-        blocks = [way.with_units(sample) for way in ways if way.kind == "time"]
+        dates = [Way("time", j) for j, column in enumerate(schema.columns) if column.kind == "date"]
+        times = [way for way in fit.ways if way.kind == "time"] or dates[:1]
+        blocks = [way.with_units(sample) for way in times]
         if sample.units is not None:
             groups.append(sample)
         elif (twinned := with_twins(sample, schema.level_counts)).units is not None:

@@ -130,6 +130,8 @@ def sweep_over(
     )
     if cycle or low == high:
         low, high = distinct[[0, -1]]
+    if cycle == "day_of_year":  # rows move by whole weeks, and should stay within their year
+        low, high = np.clip([low, high], _WEEK / 2, DAYS_A_YEAR - _WEEK / 2)
     return Sweep(
         feature, column, (np.geomspace if is_log else np.linspace)(low, high, points), is_log
     )

@@ -24,8 +24,8 @@ from pliant.plots._probe import was_grouped
 
 _COMPARED_ROWS = 1_000  # two models that agree on so many are one
 _OTHER_ROWS = (
-    "The model may have seen some of these rows, but was not fitted to just these. So the errors "
-    f"are those of its settings, fitted again to them. {BUILT_AFRESH}"
+    "The model may have seen these rows, but a fresh fit to them gives another model. So the "
+    f"errors are those of its settings, fitted again to these rows. {BUILT_AFRESH}"
 )
 
 

@@ -6,7 +6,9 @@ from typing import Any
 import jinja2
 
 from pliant._analysis.scores import score_table
+from pliant._estimators.mars_base import MarsEstimator
 from pliant._explain.errors import USUAL_ROWS
+from pliant._explain.features import exposure_in_words
 from pliant._explain.summary import is_numeric, show
 from pliant._report.errors import error_pictures, selection_pictures
 from pliant._report.findings import Findings
@@ -39,6 +41,12 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
+def _notation(formula: MarsEstimator) -> str:
+    return " ".join(
+        [formula._formula.notation_in_words(), *exposure_in_words(formula.state.schema)]
+    )
+
+
 def _page(findings: Findings) -> str:
     model, cases, headline = findings.model, findings.cases, findings.headline
     rows, formula, shown = next(iter(cases)), formula_of(model), effects(findings)
@@ -53,7 +61,7 @@ def _page(findings: Findings) -> str:
         tested_rows="" if rows == USUAL_ROWS else rows,
         plotted_rows=rows if len(cases) > 1 and headline.kind != "between" else "",
         formula=formula.summary()._abridged() if formula else None,
-        notation=formula._formula.notation_in_words() if formula else "",
+        notation=_notation(formula) if formula else "",
         summary=None if formula is model else model.summary()._abridged(),
         knots=knots_table(findings),
         has_bands=[effect.curves[0].band is not None for effect in shown],

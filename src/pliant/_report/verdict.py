@@ -54,7 +54,7 @@ def _of_losses(case: Case, linear: Case, constant: Case) -> list[str]:
     return [
         f"has a {HEADINGS[case.loss_name]} of {show(case.loss)}, which is {standing} a constant's "
         f"{show(constant.loss)}.",
-        f"A linear model has {show(linear.loss)}.",
+        f"A linear model has {show(linear.loss)}; lower is better.",
     ]
 
 

@@ -25,7 +25,7 @@ _FEW_POINTS = 8  # each then has a bar, as a band would claim to know what lies 
 _BAND_ALPHA, _MARGIN = 0.25, 0.06
 _STRAYS = 0.01  # of the dots at each end, which may fall outside the plot rather than flatten it
 _WIDE_SHARE = 0.1  # likewise of a band's points: it can be very wide where there are no rows
-_FEW_KNOTS = 4  # more are drawn faintly, so that their intervals do not hide the curve
+_FEW_KNOTS = 6  # more trace a smooth curve, and their intervals would only hide it
 _JITTER = 0.22  # of the distance between levels
 
 
@@ -80,12 +80,13 @@ def _draw_levels(effect: Effect, names: list[str | None], ax: Axes) -> None:
 
 
 def _draw_knots(effect: Effect, x: Array, ax: Axes) -> None:
-    grid, weight = effect.sweep.grid, 1.0 if len(effect.knots) <= _FEW_KNOTS else 0.55
+    grid, are_few = effect.sweep.grid, len(effect.knots) <= _FEW_KNOTS
     for knot in effect.knots:
         height = np.interp(knot.value, grid, effect.curves[0].prediction)
         at, *ends = np.interp(knot[1:], grid, x)
-        ax.plot(at, height, "o", color=ACCENT, markersize=4.5 * weight, zorder=3)
-        ax.plot(ends, [height] * 2, color=ACCENT, linewidth=1.2 * weight, alpha=weight, zorder=3)
+        ax.plot(at, height, "o", color=ACCENT, markersize=4.5 if are_few else 3, zorder=3)
+        if are_few:
+            ax.plot(ends, [height] * 2, color=ACCENT, linewidth=1.2, zorder=3)
 
 
 def _draw_curves(effect: Effect, names: list[str | None], ax: Axes) -> None:
@@ -171,8 +172,9 @@ def plot_effect(
 ) -> Axes:
     """One input's effect: the mean prediction as it changes and the others stay as they are.
 
-    A formula's knots are orange dots. With `y`, the plot also has a band for the curve, a bar for
-    each knot's interval, the rows as partial residuals, and a logarithmic axis if `y` is skewed.
+    A formula's knots are orange dots. With `y`, the plot also has a band for the curve, bars for
+    the intervals of up to six knots, the rows as partial residuals, and a logarithmic axis if `y`
+    is skewed.
 
     Parameters
     ----------

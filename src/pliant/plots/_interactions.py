@@ -1,6 +1,7 @@
 """The joint effect of two inputs: a contour plot, or cells where an input has levels."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,7 +9,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.ticker import FuncFormatter
 
 from pliant._estimators.base import Estimator
-from pliant._explain.sweeps import Sweep
+from pliant._explain.sweeps import Sweep, is_skewed
 from pliant._runtime.records import Array
 from pliant.plots._canvas import Table, canvas, dot_style, literal, logarithmic, place, tick
 from pliant.plots._probe import Probe
@@ -65,7 +66,12 @@ def interaction_table(
 
 
 def _draw_contours(joint: Interaction, x: Array, y: Array, ax: Axes) -> ScalarMappable:
-    surface = ax.contourf(x, y, joint.means, levels=_CONTOURS, alpha=0.85)
+    levels: Any = _CONTOURS
+    if is_log := is_skewed(joint.means.ravel()):
+        # The ends leave room for rounding to two digits.
+        steps = np.geomspace(joint.means.min() / 1.05, joint.means.max() * 1.05, _CONTOURS)
+        levels = np.unique([float(f"{step:.2g}") for step in steps])
+    surface = ax.contourf(x, y, joint.means, levels, norm="log" if is_log else None, alpha=0.85)
     ax.contour(x, y, joint.means, levels=surface.levels, colors="white", linewidths=0.4)
     ends = np.array([joint.across.grid[[0, -1]], joint.up.grid[[0, -1]]])
     rows = joint.rows[:, ((joint.rows >= ends[:, :1]) & (joint.rows <= ends[:, 1:])).all(axis=0)]

@@ -12,6 +12,7 @@ from pliant._data.events import rarity
 from pliant._data.exposure import as_rates
 from pliant._data.repeats import merge_copies
 from pliant._data.sample import Sample, checked_weights, make_sample
+from pliant._estimators.auto import AutoRegressor
 from pliant._estimators.base import Estimator
 from pliant._estimators.mars_base import MarsEstimator
 from pliant._explain.bands import Evidence, Knot
@@ -29,7 +30,7 @@ _SLOW_CELLS = 3_000  # and a model that searches its training rows
 
 
 def formula_of(model: Estimator) -> MarsEstimator | None:
-    formula = getattr(model, "formula_", model) if hasattr(type(model), "formula_") else model
+    formula = model.formula_ if isinstance(model, AutoRegressor) else model
     return formula if isinstance(formula, MarsEstimator) else None
 
 
@@ -88,10 +89,9 @@ class Probe:
         """The mean prediction (outputs, points), with each sweep at its place for each point."""
         points, is_quick = len(settings[0][1]), self.surface.is_quick
         rows = max((_QUICK_CELLS if is_quick else _SLOW_CELLS) // points, 1)
-        if len({sweep.input for sweep, _ in settings if sweep.column.kind != "date"}) == len(
-            self.x
-        ):
-            rows = self.x.shape[1] if any(s.feature.kind != "value" for s, _ in settings) else 1
+        swept = [self.schema.columns[sweep.input] for sweep, _ in settings]
+        if len(swept) == len(self.x) and all(column.kind != "date" for column in swept):
+            rows = 1  # nothing is left to differ in
         means = _mean_over(self.surface.predict, self.x[:, :rows], settings)
         if is_quick or not 1 < rows < self.x.shape[1] or not self._formula:
             return means
