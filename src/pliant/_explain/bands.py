@@ -58,9 +58,13 @@ def _spline(sweep: Sweep, places: Array, rows: float) -> Callable[[Array], Array
     from scipy.interpolate import BSpline
 
     known, pieces = places[~np.isnan(places)], round(_PIECES * rows ** (1 / 3))
-    if sweep.column.kind == "text" or len(np.unique(known)) <= pieces + _DEGREE:
-        levels = sweep.grid if sweep.column.kind == "text" else np.unique(known)
-        return lambda at: 1.0 * (at == levels[:, None])
+    if sweep.column.kind == "text":
+        return lambda at: 1.0 * (at == sweep.grid[:, None])
+    if len(values := np.unique(known)) <= pieces + _DEGREE:  # each has a column to itself
+        tents = np.eye(len(values))
+        return lambda at: np.nan_to_num([np.interp(at, values, tent) for tent in tents]).reshape(
+            -1, len(at)
+        )
     known = np.log(known) if sweep.is_logarithmic else known
     joints = np.unique(np.quantile(known, np.linspace(0, 1, pieces + 1)))
     basis = BSpline(np.pad(joints, _DEGREE, "edge"), np.eye(len(joints) + _DEGREE - 1), _DEGREE)

@@ -22,6 +22,7 @@ _WEEK = 7.0
 _PERIODS = (52 * _WEEK, _WEEK, 1.0)  # in days. Each is a whole number of the next
 _MOST_TURNS = 4  # of a cycle along an axis; the curve's points could not follow more
 _LEAST_SPAN = 4.0  # a logarithmic axis that spans a smaller factor looks like a plain one
+_FEW_ROWS, _SPAN_OF_FEW = 30, 50.0  # so few are often lopsided by chance, and must span more
 _LOPSIDED = 2.0  # the upper tail's length, over the lower one's
 
 
@@ -30,7 +31,8 @@ def is_skewed(values: Array) -> bool:
     if not len(values) or not values.min() > 0:
         return False
     low, middle, high = np.quantile(values, [0.02, 0.5, 0.98])
-    return bool(high > _LEAST_SPAN * low and high - middle > _LOPSIDED * (middle - low))
+    span = _SPAN_OF_FEW if len(values) < _FEW_ROWS else _LEAST_SPAN
+    return bool(high > span * low and high - middle > _LOPSIDED * (middle - low))
 
 
 def _feature_of(index: int, cycle: Cycle) -> Feature:
@@ -64,7 +66,7 @@ class Sweep:
     column: Column  # that the feature reads as
     grid: Array
     is_logarithmic: bool = False
-    is_stepped: bool = False  # whether the rows have no values but those of the grid
+    is_stepped: bool = False  # whether the rows have only a few values, which the grid holds
 
     @property
     def input(self) -> int:

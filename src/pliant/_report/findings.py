@@ -7,7 +7,6 @@ from pliant._analysis.evaluation import Evaluation
 from pliant._analysis.new_rows import NewRows
 from pliant._analysis.scores import Case, Score
 from pliant._estimators.base import Estimator
-from pliant._explain.sweeps import is_skewed
 from pliant._intervals.held_out import HeldOut
 from pliant._runtime.records import Array
 from pliant.plots._probe import Observed, Probe
@@ -46,5 +45,4 @@ class Findings:
     @cached_property
     def is_skewed(self) -> bool:
         """Whether errors are best shown as ratios."""
-        assert self.probe.table
-        return not self.evaluation.classify and is_skewed(self.probe.table.weighted().y[0])
+        return self.probe.is_skewed(0)

@@ -15,6 +15,8 @@ Table = dict[str, np.ndarray]
 INK, ACCENT, FAINT = "#1f5f8b", "#c2571a", "#8a939b"
 GREEN, PURPLE = "#2e8b57", "#7b4fa0"
 COLOURS = INK, ACCENT, FAINT, GREEN, PURPLE
+# For an axis of up to so many decades, the round values within each that get a tick.
+_ROUND_STEPS = (0.8, (1, 1.5, 2, 3, 5, 7)), (1.7, (1, 2, 5)), (2.7, (1, 3)), (np.inf, (1,))
 _FEW_VALUES = 5  # each gets a tick
 _LABEL_CHARACTERS, _TICK_CHARACTERS = 40, 22  # what fits a plot of the report's size
 
@@ -50,10 +52,10 @@ def logarithmic(axis: Axis) -> None:
     """Call it once the limits are set, as the ticks depend on how many decades they span."""
     low, high = axis.get_view_interval()
     decades = np.log10(high / low)
-    if decades < 0.7:  # too few of a logarithm's round values would lie within it
+    if decades < 0.45:  # too few of a logarithm's round values would lie within it
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     else:
-        steps = (1, 2, 5) if decades < 1.7 else (1, 3) if decades < 2.7 else (1,)
+        steps = next(steps for most, steps in _ROUND_STEPS if decades < most)
         axis.set_major_locator(LogLocator(subs=steps, numticks=6))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(tick))

@@ -10,7 +10,7 @@ from pliant._data.sample import Sample
 from pliant._data.thinning import evenly
 from pliant._estimators.base import Estimator, require_coverage
 from pliant._explain.bands import Knot
-from pliant._explain.sweeps import Cycle, Sweep, is_skewed
+from pliant._explain.sweeps import Cycle, Sweep
 from pliant._runtime.records import Array
 from pliant.plots._canvas import Table
 from pliant.plots._probe import Observed, Probe
@@ -94,7 +94,7 @@ def _dots(
     places, means, weight = places[rows], predicted.means[output, rows], sample.weight[rows]
     heights = np.interp(places, grid, curve)
     if are_means and len(rows):
-        bins = _binned(places, sweep, weight, np.count_nonzero(observed != np.median(observed)))
+        bins = _binned(places, sweep, weight, int((observed != np.median(observed)).sum()))
         places, heights, observed, means = (
             np.bincount(bins, weight * values) / np.bincount(bins, weight)
             for values in (places, heights, observed, means)
@@ -121,18 +121,18 @@ def effect_of(
     sweep = probe.sweep(name, _POINTS, cycle)
     corners = np.empty(0) if cycle else probe.surface.knots.get(sweep.input, np.empty(0))
     corners = corners[(corners > sweep.grid[0]) & (corners < sweep.grid[-1])]
-    if not sweep.is_stepped:
-        sweep = replace(sweep, grid=np.union1d(sweep.grid, corners))
+    sweep = replace(sweep, grid=np.union1d(sweep.grid, corners))
     predictions = probe.average([(sweep, sweep.grid)])
 
-    is_logarithmic = bool(probe.table and not is_classifier(probe.model) and predictions.min() > 0)
-    is_logarithmic = is_logarithmic and is_skewed(probe.table.y[outputs[0]])  # type: ignore[union-attr]
+    is_logarithmic = probe.is_skewed(outputs[0]) and bool(predictions.min() > 0)
     curves = []
     for output in outputs:
         curve, band = predictions[output], probe.band(sweep, output, coverage)
         if band is not None:  # it always holds the model's own curve
             band = np.array([np.minimum(band[0], curve), np.maximum(band[1], curve)])
-        dots = predicted and _dots(probe, sweep, output, curve, predicted, as_ratios=is_logarithmic)
+        dots = None
+        if predicted:
+            dots = _dots(probe, sweep, output, curve, predicted, as_ratios=is_logarithmic)
         curves.append(Curve(output, curve, band, dots))
 
     intervals = probe.knots(outputs[0], coverage) if len(corners) and len(outputs) == 1 else []

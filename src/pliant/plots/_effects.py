@@ -22,11 +22,21 @@ from pliant.plots._effect_tables import COVERAGE, Curve, Effect, effect_of, pred
 from pliant.plots._probe import Probe
 
 _FEW_POINTS = 8  # each then has a bar, as a band would claim to know what lies between
-_BAND_ALPHA, _MARGIN = 0.25, 0.06
+_BAND_ALPHA, _MARGIN = 0.3, 0.06
 _STRAYS = 0.01  # of the dots at each end, which may fall outside the plot rather than flatten it
 _WIDE_SHARE = 0.1  # likewise of a band's points: it can be very wide where there are no rows
 _FEW_KNOTS = 6  # more trace a smooth curve, and their intervals would only hide it
+_NAME_CHARACTERS = 14  # of a class, so that three fit across a legend
 _JITTER = 0.22  # of the distance between levels
+_LEGEND_ABOVE: dict[str, Any] = {  # as five curves leave no corner free
+    "loc": "lower center",
+    "bbox_to_anchor": (0.5, 1),
+    "ncols": 3,
+    "frameon": False,
+    "fontsize": "small",
+    "handlelength": 1.2,
+    "columnspacing": 1,
+}
 
 
 def _limits(effect: Effect) -> tuple[float, float] | None:
@@ -97,7 +107,7 @@ def _draw_curves(effect: Effect, names: list[str | None], ax: Axes) -> None:
         if curve.band is not None and is_few:
             ax.vlines(x, *curve.band, color=colour, linewidth=7, alpha=1.5 * _BAND_ALPHA)
         elif curve.band is not None:
-            alpha = _BAND_ALPHA / len(names) ** 0.5
+            alpha = _BAND_ALPHA / len(names) ** 0.7
             ax.fill_between(x, *curve.band, color=colour, alpha=alpha, linewidth=0, zorder=1.5)
         if curve.dots:
             places = np.interp(curve.dots.places, sweep.grid, x)
@@ -121,7 +131,7 @@ def draw_effect(effect: Effect, probe: Probe, ax: Axes | None) -> Axes:
     label, names = probe.label(outputs[0]), list[str | None]([None])
     if outputs[1:]:
         label = "Probability"
-        names = [literal(probe.model.classes_[output]) for output in outputs]
+        names = [literal(probe.model.classes_[output], _NAME_CHARACTERS) for output in outputs]
     if effect.sweep.column.kind == "text":
         ax, axis = canvas(ax, label, effect.sweep.column.name), "x"
         _draw_levels(effect, names, ax)
@@ -135,17 +145,8 @@ def draw_effect(effect: Effect, probe: Probe, ax: Axes | None) -> Axes:
     if effect.is_logarithmic:
         logarithmic(getattr(ax, f"{axis}axis"))
     if outputs[1:]:
-        ax.legend(
-            [line for line in ax.lines if line.get_label() in names],
-            names,
-            loc="lower center",
-            bbox_to_anchor=(0.5, 1),
-            ncols=3,
-            frameon=False,
-            fontsize="small",
-            handlelength=1.2,
-            columnspacing=1,
-        )
+        curves = [line for line in ax.lines if line.get_label() in names]
+        ax.legend(curves, list(map(str, names)), **_LEGEND_ABOVE)
     return ax
 
 

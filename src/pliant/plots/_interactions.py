@@ -75,7 +75,8 @@ def _draw_contours(joint: Interaction, x: Array, y: Array, ax: Axes) -> ScalarMa
     ax.contour(x, y, joint.means, levels=surface.levels, colors="white", linewidths=0.4)
     ends = np.array([joint.across.grid[[0, -1]], joint.up.grid[[0, -1]]])
     rows = joint.rows[:, ((joint.rows >= ends[:, :1]) & (joint.rows <= ends[:, 1:])).all(axis=0)]
-    style = dot_style(rows.shape[1]) | {"markeredgewidth": 0.5, "markeredgecolor": "black"}
+    style = dot_style(rows.shape[1])
+    style.update(markeredgewidth=0.5, markeredgecolor="black")
     across = np.interp(rows[0], joint.across.grid, x)
     ax.plot(across, np.interp(rows[1], joint.up.grid, y), color="white", clip_on=False, **style)
     for sweep, axis, name in (joint.across, ax.xaxis, "xscale"), (joint.up, ax.yaxis, "yscale"):

@@ -16,7 +16,7 @@ from pliant._estimators.auto import AutoRegressor
 from pliant._estimators.base import Estimator
 from pliant._estimators.mars_base import MarsEstimator
 from pliant._explain.bands import Evidence, Knot
-from pliant._explain.sweeps import Cycle, Sweep, sweep_over, tiled
+from pliant._explain.sweeps import Cycle, Sweep, is_skewed, sweep_over, tiled
 from pliant._explain.targets import encoded_target
 from pliant._holdout.units import number_groups
 from pliant._runtime import blas
@@ -74,6 +74,12 @@ class Probe:
 
     def label(self, output: int) -> str:
         return self.schema.target_reading.with_unit(self.surface.labels[output])
+
+    def is_skewed(self, output: int) -> bool:
+        """Whether the target is known, and is best shown on a logarithmic axis."""
+        if not self.table or is_classifier(self.model):
+            return False
+        return is_skewed(self.table.y[output, self.table.weight > 0])
 
     def find(self, name: str | int) -> int:
         if name not in (*self.schema.names, *range(len(self.schema.names))):
