@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from pliant._blend.part import Member, Part, Task
+from pliant._blend.part import WORTH_ITS_COST, Member, Part, Task
 from pliant._blend.steps import (
     check_steps,
     find_steps,
@@ -17,9 +17,9 @@ from pliant._blend.steps import (
 )
 from pliant._data.curve import Curve
 from pliant._data.rows import as_rows
-from pliant._data.sample import Sample
+from pliant._data.sample import Sample, pooled_rmse
 from pliant._formula.learner import FormulaLearner
-from pliant._holdout.cross_fit import Learner, cross_fit
+from pliant._holdout.cross_fit import CrossFit, Learner, cross_fit
 from pliant._mars.choosing import Recipe
 from pliant._mars.criteria import first_minimum
 from pliant._mars.fitting import lay_out
@@ -124,6 +124,20 @@ class _VariedFormulas(Learner[Sample, MarsModel]):
         return replace(self.learner, recipe=replace(recipe, growth=growth)).fit(training).model
 
 
+def _rich_models(learner: _RichLearner, task: Task) -> CrossFit[Sample, _Tamed]:
+    """A very large table gets more than the scored ones only if those beat the formula."""
+    if not task.is_very_large:
+        return cross_fit(learner, task.splits, Bag.name)
+    first = cross_fit(learner, task.splits[: task.scored], Bag.name)
+    test, tamed = task.splits[0].test(), first.models[0]
+    richest = tamed.model(-1).predict(learner.widened(test).x)
+    own, of_formula = (pooled_rmse(test, each) for each in (richest, task.formula.predict(test.x)))
+    if task.scored == len(task.splits) or own**2 > (1 - WORTH_ITS_COST) * of_formula**2:
+        return first
+    rest = cross_fit(learner.for_fold(task.scored), task.splits[task.scored :], Bag.name)
+    return CrossFit(task.splits, first.models + rest.models, first.seconds + rest.seconds)
+
+
 def _affordable_terms(rows: int, level_counts: Array) -> int:
     """The cost of a pass grows with the square of its terms, and with the slots of its inputs."""
     inputs = np.maximum(level_counts / _SLOTS_PER_INPUT, 1).sum()
@@ -165,7 +179,7 @@ class Bag(Part):
             linear_trends=task.learner.recipe.growth.linear_trends,
         )
         learner = _RichLearner(growth, steps, task.level_counts, task.plan)
-        folds = cross_fit(learner, task.splits, cls.name)
+        folds = _rich_models(learner, task)
         errors = folds.test(lambda tamed, test: tamed.errors(learner.widened(test)))
         best = first_minimum(np.sum(errors, axis=0))
         return cls(steps, tuple(tamed.model(best) for tamed in folds.models))

@@ -36,9 +36,7 @@ _LARGE_FOLDS = 2  # that then get a MARS model. Two more gain little, in twice t
 _MAX_TEST_ROWS = 4_000  # they measure an RMSE to about 1%
 _LEAST_TEST_UNITS = 5  # however large they are
 _MANY_UNITS, _FEW_UNIT_FOLDS = 500, 2  # with fewer units one fold says too little, so more count
-# A trial on so many rows finds a local pattern if one matters, and is worth its time on a table
-# that is this many times as large.
-_TRIAL_ROWS, _TRIAL_MULTIPLE = 60_000, 4
+_TRIAL_ROWS = 60_000  # they show a local pattern, if one matters
 _SIDE_BY_SIDE_ROWS = 100_000  # with more, parts are fitted in turn, to hold one tree at a time
 
 
@@ -77,9 +75,7 @@ def _splits(sample: Sample, seed: int, rarity: float) -> tuple[list[ListedSplit[
 def _neighbours_may_help(card: Scorecard) -> bool:
     """Of a large table, a trial on some of the rows says whether they add to the bag."""
     task = card.task
-    if len(task.sample) <= _TRIAL_MULTIPLE * _TRIAL_ROWS * task.rarity or not CorrectedBag.suits(
-        task
-    ):
+    if not task.is_very_large or not CorrectedBag.suits(task):
         return True
     splits = [split.thinned(int(_TRIAL_ROWS * task.rarity)) for split in task.scored_splits]
     trial = CorrectedBag.learn(replace(task, splits=splits), card.parts)[1]

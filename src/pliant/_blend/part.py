@@ -20,6 +20,8 @@ from pliant._mars.plan import Plan
 from pliant._runtime.records import Array
 
 MAX_QUICK_ROWS = 100_000  # more rows no longer improve a formula of bounded size
+_VERY_MANY_ROWS = 240_000  # from here on, slow work must first show that it is of use
+WORTH_ITS_COST = 0.002  # of the squared error, or 0.1% of the RMSE: luck on 4,000 rows gives less
 
 
 class Predictor(Protocol):
@@ -66,6 +68,10 @@ class Task:
         """For parts that need not see every row of a large table. Each split has other rows."""
         most = int(MAX_QUICK_ROWS * self.rarity)
         return [split.thinned(most, turn) for turn, split in enumerate(self.splits)]
+
+    @property
+    def is_very_large(self) -> bool:
+        return len(self.sample) > _VERY_MANY_ROWS * self.rarity
 
     @property
     def is_monotone(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Self, cast
 import numpy as np
 
 from pliant._blend.mean import Mean
-from pliant._blend.part import Part, Task
+from pliant._blend.part import WORTH_ITS_COST, Part, Task
 from pliant._blend.parts import PARTS
 from pliant._blend.single import SingleFormula
 from pliant._blend.smooth import SmoothPart
@@ -23,7 +23,6 @@ _FAR_BETTER = 0.6  # of the held-out RMSE: more than a formula's own estimate fl
 _WELL_AHEAD = 0.8  # of the held-out RMSE: on real tables, blending then gains nothing
 _DESIGN_ROWS = 32  # of a composite design in up to four inputs
 _FEW_ROWS = 80  # with so few, a smooth fit can be far better for the fifth that a fold lacks
-_WORTH_ITS_COST = 0.002  # of the squared error, or 0.1% of the RMSE: luck on 4,000 rows gives less
 
 Weights = dict[type[Part], float]
 
@@ -87,7 +86,7 @@ class Scorecard:
         return pooled_rmse(self.test, predictions) ** 2 if own is None else own
 
     def earns_its_cost(self, kind: type[Part]) -> bool:
-        return self._stacked_error() < (1 - _WORTH_ITS_COST) * self.without(kind)._stacked_error()
+        return self._stacked_error() < (1 - WORTH_ITS_COST) * self.without(kind)._stacked_error()
 
     def without_idle_parts(self) -> Self:
         """Parts that are slow to predict stay only if the blend would miss them."""

@@ -60,6 +60,16 @@ class Basis:
         return float(self.cholesky.factor[0, 0] ** 2)
 
     @property
+    def sums(self) -> tuple[Array, Array]:
+        """Bᵀ W B and Bᵀ W y"""
+        factor, projection, _ = self.cholesky
+        return factor @ factor.T, factor @ projection
+
+    def design_of(self, terms: Array) -> Design:
+        """The constant, and then some of the other `terms`."""
+        return Design(*self.terms.trimmed(self.nodes[np.append(0, terms)]))
+
+    @property
     def mean(self) -> Array:
         """Of each output."""
         return self.cholesky.projection[0] / self.cholesky.factor[0, 0]

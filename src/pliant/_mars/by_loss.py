@@ -43,7 +43,6 @@ _LUCK_SHARE = 0.5
 _DOUBTFUL_SHARE, _SOME_SIGNAL, _CLEAR_SIGNAL = 2.0, 30.0, 120.0
 _LAST_COST = 0.7  # parameters: a term that is shrunk already is dropped only if it hardly matters
 _SURPRISE = 1.5  # times what the dropped terms were priced at
-_ROW_WORTH = 0.8  # beside one of least squares, as priors drop faint terms sooner than pruning does
 _ROWS_PER_EVENT = 10  # a rare event brings about as much deviance as so many rows of numbers
 _LEAST_DEVIANCE = 1e-12  # of a fit that is exact
 
@@ -97,7 +96,7 @@ def _working(fit: Shrunk) -> tuple[Rows, float]:
 
 def _widened(fit: Shrunk, design: Design, costs: Array) -> Shrunk:
     """With the terms that a search found, which are the last of `design`."""
-    return fit.with_terms(design, costs, np.full(len(costs), ALONE), np.zeros(len(costs))).settled()
+    return fit.with_terms(design, costs, np.full(len(costs), ALONE), np.zeros(len(costs)))
 
 
 def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
@@ -110,7 +109,7 @@ def _grown(fit: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
     if not len(new):
         return fit, basis
     design = Design(basis.terms, np.append(design.nodes, basis.nodes[new]))
-    return _widened(fit, design, _costs(basis, new, fit, growth)), basis
+    return _widened(fit, design, _costs(basis, new, fit, growth)).settled(), basis
 
 
 def _completed(fit: Shrunk, layout: Layout, growth: Growth) -> Shrunk:
@@ -119,8 +118,8 @@ def _completed(fit: Shrunk, layout: Layout, growth: Growth) -> Shrunk:
     basis, new = missed_terms(working, layout, growth, fit.design, fit.evidence.gram, noise)
     if not len(new):
         return fit
-    design = fit.design.joined(Design(*basis.terms.trimmed(basis.nodes[np.append(0, new)])))
-    return _widened(fit, design, _costs(basis, new, fit, growth))
+    design = fit.design.joined(basis.design_of(new))
+    return _widened(fit, design, _costs(basis, new, fit, growth)).with_better_priors()
 
 
 def _price(fit: Shrunk) -> float:
@@ -170,9 +169,7 @@ def _of_sample(
 
 def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk, Basis]:
     blocks, family = constant.objective.blocks, constant.objective.family
-    worth = min(
-        _ROWS_PER_EVENT * constant.evidence.information(blocks.count) / blocks.count, _ROW_WORTH
-    )
+    worth = min(_ROWS_PER_EVENT * constant.evidence.information(blocks.count) / blocks.count, 1.0)
     search = partial(_of_sample, family=family, layout=layout, growth=growth)
     if found := on_sample(
         search, blocks, share_to_search(blocks, layout, growth, worth), growth.seed

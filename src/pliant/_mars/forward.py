@@ -27,6 +27,7 @@ from pliant._runtime.records import Array
 # Steps in a row that must gain too little before the pass stops. A weak term may yet be the
 # parent of a strong one.
 _PATIENCE = 8
+FULL = "it reached max_terms ({})"
 _TAKEN_TOGETHER = 6  # given nodes in one visit: few visits, and sums that stay small
 
 
@@ -122,7 +123,7 @@ class _ForwardPass:
         if fit.rss <= EXACT_FIT * fit.total:
             return "the fit is exact"
         if fit.size >= max_terms:
-            return f"it reached max_terms ({max_terms})"
+            return FULL.format(max_terms)
         if fit.size >= fit.rows:
             return "it has as many terms as rows"
         if self.tree.is_full:

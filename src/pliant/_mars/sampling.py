@@ -15,7 +15,7 @@ import numpy as np
 from pliant._data.hashing import row_hashes
 from pliant._data.rows import Rows
 from pliant._mars.basis import Basis, GrowingFit
-from pliant._mars.forward import Start, grow
+from pliant._mars.forward import FULL, Start, grow
 from pliant._mars.grid import Block
 from pliant._mars.growth import Growth
 from pliant._mars.layout import Layout
@@ -37,6 +37,9 @@ _NO_NOISE = 1e-5  # of the sum of squares: with less left, even slightly misplac
 _UNLIKE = 1.05  # the error on all the rows over that on the sample, which luck keeps within 1%
 _BEYOND_LUCK = 30.0  # a gain, in variances of the noise: five and a half standard errors
 _TOL_SHARE = 0.25  # the pass reckons gains without most of the terms, and so too low
+# Where the limit on terms binds, a sample's luck in close steps would cost up to 1% of the RMSE. So
+# it may grow this many more, and all the rows say which to drop.
+_SPARE_TERMS = 6
 _TERMS_PER_STEP = 2  # a pair of hinges
 _RARE = 0.02  # of the rows. An effect under a commoner parent shows among the main effects too
 
@@ -49,10 +52,11 @@ def share_to_search(blocks: Rows, layout: Layout, growth: Growth, worth: float =
     """Of the rows; one for all of them. Each is `worth` so many rows of a numeric target."""
     of_terms = np.clip(_ROWS_PER_TERM * growth.terms_for(blocks.count), _LEAST_ROWS, _MOST_ROWS)
     needed = (of_terms + _ROWS_PER_LEVEL * layout.level_counts.sum()) / worth
-    if not growth.may_sample or needed > _MOST_SHARE * blocks.count:
+    if not growth.may_sample or needed / (needed + blocks.count) > _MOST_SHARE:
         return 1.0
     weight, squares = blocks.total(_weight_sums)
-    share = needed / (weight**2 / squares)  # uneven weights count as fewer rows (Kish)
+    rows = weight**2 / squares  # uneven weights count as fewer rows (Kish)
+    share = needed / (needed + rows)  # then 1 / sample = 1 / rows + 1 / needed
     return float(share) if share <= _MOST_SHARE else 1.0
 
 
@@ -100,21 +104,46 @@ def missed_terms(
     return basis, np.flatnonzero(~np.isin(basis.nodes, rare.nodes))
 
 
-def _refitted(like: Basis, blocks: Rows, design: Design, search_costs: Array) -> Basis:
-    """The basis of a `design` on other rows, without the terms that the earlier ones span."""
-    gram, moments, squares, _ = blocks.total(normal_sums, design)
-    fit = GrowingFit(len(gram), blocks.count, squares)
-    for term, products in enumerate(np.hstack([gram, moments])):
-        fit.add(term, products)
+def _basis_of(like: Basis, design: Design, products: Array, search_costs: Array) -> Basis:
+    """From each term's `products` with the terms up to it, and then with the outputs.
+
+    Terms that the earlier ones span are left out.
+    """
+    fit = GrowingFit(len(products), like.rows, like.squares)
+    for term, own in enumerate(np.ascontiguousarray(products)):
+        fit.add(term, own)
     cholesky = fit.result()
-    return replace(
-        like,
-        terms=design.terms,
-        cholesky=cholesky._replace(nodes=design.nodes[cholesky.nodes]),
-        search_costs=search_costs[cholesky.nodes],
-        squares=squares,
-        rows=blocks.count,
-    )
+    kept = cholesky.nodes
+    cholesky = cholesky._replace(nodes=design.nodes[kept])
+    return replace(like, terms=design.terms, cholesky=cholesky, search_costs=search_costs[kept])
+
+
+def _refitted(basis: Basis, blocks: Rows) -> Basis:
+    """The same terms on other rows."""
+    design = Design(*basis.terms.trimmed(basis.nodes))
+    gram, moments, squares, _ = blocks.total(normal_sums, design)
+    like = replace(basis, rows=blocks.count, squares=squares)
+    return _basis_of(like, design, np.hstack([gram, moments]), basis.search_costs)
+
+
+def _products_of(block: Block, added: Design, design: Design) -> Array:
+    """Of the `added` terms but the constant: with all those of `design`, and with the outputs."""
+    weighted = added.values(block)[1:] * block.weight
+    return np.hstack([design.transposed_times(weighted, block).T, weighted @ block.y.T])
+
+
+def _joined(basis: Basis, blocks: Rows, added: Design, search_costs: Array) -> Basis:
+    design, (gram, moments) = Design(basis.terms, basis.nodes).joined(added), basis.sums
+    earlier = np.hstack([gram, np.zeros((basis.size, len(search_costs))), moments])
+    products = np.vstack([earlier, blocks.total(_products_of, added, design)])
+    return _basis_of(basis, design, products, np.append(basis.search_costs, search_costs))
+
+
+def _cut_to(basis: Basis, size: int) -> Basis:
+    kept, (gram, moments) = prune(basis).kept(size), basis.sums
+    products = np.hstack([gram[np.ix_(kept, kept)], moments[kept]])
+    design = Design(basis.terms, basis.nodes[kept])
+    return _basis_of(basis, design, products, basis.search_costs[kept])
 
 
 def _residual_block(block: Block, design: Design, coef: Array) -> Block:
@@ -123,34 +152,28 @@ def _residual_block(block: Block, design: Design, coef: Array) -> Block:
 
 def _completed(basis: Basis, blocks: Rows, layout: Layout, growth: Growth) -> Basis:
     design, most = Design(basis.terms, basis.nodes), growth.terms_for(blocks.count)
-    factor, projection, _ = basis.cholesky
-    gram = factor @ factor.T
-    residuals = blocks.derive(_residual_block, design, solve_gram(gram, factor @ projection))
-    if basis.size >= most:  # a new step must do better than the last that there was room for
-        growth = replace(growth, least_gain=float((projection[-_TERMS_PER_STEP:] ** 2).sum()))
+    gram, moments = basis.sums
+    residuals = blocks.derive(_residual_block, design, solve_gram(gram, moments))
+    if basis.size >= most:  # a new step must do better than the weakest that there is room for
+        rss = prune(basis).rss
+        last_gain = rss[max(most - 1 - _TERMS_PER_STEP, 0)] - rss[most - 1]
+        growth = replace(growth, least_gain=float(last_gain))
     missed, new = missed_terms(residuals, layout, growth, design, gram, basis.rss / basis.rows)
-    if not len(new):
-        return basis
-    design = design.joined(Design(missed.terms, missed.nodes[np.append(0, new)]))
-    basis = _refitted(
-        basis, blocks, design, np.append(basis.search_costs, missed.search_costs[new])
-    )
+    if len(new):
+        basis = _joined(basis, blocks, missed.design_of(new), missed.search_costs[new])
     if basis.size <= most:
         return basis
-    kept = prune(basis).kept(most)
-    return _refitted(
-        basis, blocks, Design(basis.terms, basis.nodes[kept]), basis.search_costs[kept]
-    )
+    return replace(_cut_to(basis, most), stop_reason=FULL.format(most))
 
 
 def grow_quickly(blocks: Rows, layout: Layout, growth: Growth) -> Basis:
     """`grow`, on a sample first if the table is large."""
-    search = partial(grow, layout=layout, growth=growth)
-    first = on_sample(search, blocks, share_to_search(blocks, layout, growth), growth.seed)
+    roomy = replace(growth, max_terms=growth.terms_for(blocks.count) + _SPARE_TERMS)
+    share = share_to_search(blocks, layout, growth)
+    first = on_sample(partial(grow, layout=layout, growth=roomy), blocks, share, growth.seed)
     if first is None or first.rss <= _NO_NOISE * first.total:
-        return search(blocks)
-    design = Design(*first.terms.trimmed(first.nodes))
-    basis = _refitted(first, blocks, design, first.search_costs)
+        return grow(blocks, layout, growth)
+    basis = _refitted(first, blocks)
     if basis.rss / basis.weight > _UNLIKE * first.rss / first.weight:
-        return search(blocks)
+        return grow(blocks, layout, growth)
     return _completed(basis, blocks, layout, growth)

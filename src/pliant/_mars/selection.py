@@ -107,7 +107,7 @@ class Selection:
         return self.path.kept(fixed + first_minimum(self.scores[fixed - 1 : max_kept]))
 
     def design(self, kept: Array) -> Design:
-        return Design(*self.basis.terms.trimmed(self.basis.nodes[kept]))
+        return self.basis.design_of(kept[1:])
 
     def gram(self, kept: Array) -> Array:
         factor = self.basis.cholesky.factor[kept]

@@ -111,11 +111,16 @@ class Shrunk:
         coef, objective = minimise(objective, self.coef, ROUGH)
         return Shrunk.at(objective, coef, self.priors)
 
+    def with_better_priors(self) -> "Shrunk":
+        """Fitted under them, and without the terms that then vanish."""
+        priors = self.priors
+        for _ in range(_PRIOR_STEPS):
+            priors = priors.updated(self.evidence)
+        return replace(self, priors=priors).take(priors.alive).fitted()
+
     def settled(self) -> "Shrunk":
         """The priors and the coefficients, each fitted to the other in turn."""
         fit = self.fitted()
         for _ in range(_REFITS):
-            for _ in range(_PRIOR_STEPS):
-                fit = replace(fit, priors=fit.priors.updated(fit.evidence))
-            fit = fit.take(fit.priors.alive).fitted()
+            fit = fit.with_better_priors()
         return fit
