@@ -43,6 +43,10 @@ def choose_knots(ordered: Array, allowed: int, rows: int, *, fine: bool) -> tupl
 
     With `fine`, a very small table gets knots between its values too.
     """
+    most = min(allowed, _MAX_KNOTS // 2) if rows < _FEW_ROWS else allowed
+    count = 1 + np.count_nonzero(ordered[1:] != ordered[:-1])
+    if count > max(allowed, _FEW_TIES * len(ordered)):
+        return distinct(ordered[_ranks(len(ordered), most)]), True
     values = distinct(ordered)
     pieces = min(_MOST_PIECES, allowed // len(values)) // 2 * 2
     if fine and pieces and rows <= allowed and len(values) >= _LEAST_FINE_VALUES:
@@ -50,9 +54,6 @@ def choose_knots(ordered: Array, allowed: int, rows: int, *, fine: bool) -> tupl
         return distinct(np.append(between, values[-1])), False
     if len(values) <= allowed:
         return values, False
-    most = min(allowed, _MAX_KNOTS // 2) if rows < _FEW_ROWS else allowed
-    if len(values) > _FEW_TIES * len(ordered):
-        return distinct(ordered[_ranks(len(ordered), most)]), True
     # Under heavy ties, knots by rank alone would crowd into a few values.
     by_row = ordered[_ranks(len(ordered), most // 2)]
     by_value = values[_ranks(len(values), most // 2)]
