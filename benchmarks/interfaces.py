@@ -103,7 +103,7 @@ def mixed_table(rows):
         years=random.uniform(0.2, 1, rows),
     )
     scores = np.log1p(frame.x0) - np.tanh(frame.x1 * frame.x2) + 0.3 * (frame.kind < "c")
-    scores += 0.2 * (frame.day.dt.dayofweek > 4)
+    scores += 0.2 * (frame.day.dt.day_of_week > 4)
     return frame, (frame.years * np.exp(scores) * random.gamma(4, 0.25, rows)).rename("y")
 
 

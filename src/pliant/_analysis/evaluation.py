@@ -82,10 +82,10 @@ class Evaluation:
         self._n_jobs: int | None = None  # theirs too
         self._trials: list[_Trial] = []
         self._level: Offsets | None = None
-        self._require_folds(at_random(self._sample))
+        self._require_folds()
 
-    def _require_folds(self, splits: list[ListedSplit[Sample]]) -> None:
-        if self.x.shape[1] < _MIN_ROWS or len(splits) < _MIN_FOLDS:
+    def _require_folds(self) -> None:
+        if self.x.shape[1] < _MIN_ROWS or self._sample.numbered_units().max() + 1 < _MIN_FOLDS:
             raise ValueError(
                 f"Measuring an error takes at least {_MIN_ROWS} rows, in {_MIN_FOLDS} or more "
                 f"different groups or values; {self.data.source} has too few."

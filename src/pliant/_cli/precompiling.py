@@ -28,14 +28,14 @@ _ROWS, _INPUTS = 60, 3  # any small table calls the same kernels
 
 
 def call_later_kernels() -> None:
-    """In the order in which a blend needs them."""
+    """The slowest to compile come first, as the other process would have to wait for those."""
     x = np.random.default_rng(0).random((_INPUTS, _ROWS))
     sample = Sample(x, np.sin(x.sum(axis=0, keepdims=True)), np.ones(_ROWS))
     counts, features = np.zeros(_INPUTS, dtype=np.int64), Features(_INPUTS)
-    Tuner(counts, features, (), "identity", FULL).tune(sample)[0].process().predict(x)
-    Forest(sample, candidate_embedding(sample, counts, features), size=1, seed=0).predict(x)
     best, *_ = learn_embeddings(sample, counts, features, linear=True, descent=Descent(rounds=1))
     search_settings(Space(sample, best.embedding), Grids().within(_ROWS))
+    Forest(sample, candidate_embedding(sample, counts, features), size=1, seed=0).predict(x)
+    Tuner(counts, features, (), "identity", FULL).tune(sample)[0].process().predict(x)
 
 
 class _Starter(event.Listener):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from pliant._intervals.leaks import likely_leak
 from pliant._intervals.measured import measured_widening
 from pliant._intervals.probing import Probe
 from pliant._intervals.spread import Spread, learn_proportional_spread, learn_spread
+from pliant._runtime import threads
 from pliant._runtime.models import Model
 from pliant._runtime.records import Array, require
 
@@ -51,6 +53,14 @@ def _with_deviation(usual: Error, deviations: Array, sample: Sample) -> Error:
     rmse = math.hypot(usual.rmse, share * spreads[0])
     mae = math.hypot(usual.mae, _MEAN_SIZE * share * spreads[0])
     return Error("between", "", rmse, mae, usual.r2 - share**2, usual.rows)
+
+
+class _Probed(NamedTuple):
+    """What one input adds."""
+
+    widenings: list[Widening]
+    ranges: list[Range]
+    between: list[Array]  # the deviation between its levels, for each output
 
 
 @dataclass(frozen=True)
@@ -132,26 +142,37 @@ class Assessor:
         self, usual: Array, measured: list[Way]
     ) -> tuple[list[Widening], list[Range], Array]:
         """Also returns the deviation that settings between all the levels add, for each output."""
-        x, columns = self.sample.x, self.subject.schema.columns
-        importances = self.subject.importances
+        x, importances = self.sample.x, self.subject.importances
         probe = Probe(self.subject.model.predict, x[:, evenly(x.shape[1], _PROBE_ROWS)], usual)
-        widenings, ranges, between = [], [], np.zeros(len(usual))
-        for index in np.argsort(-importances, kind="stable")[:_PROBED_INPUTS].tolist():
-            column, way = columns[index], next((w for w in measured if w.input == index), None)
-            is_trait = way and column.kind == "number" and way.kind == "group" and not way.is_shared
-            if (way and not is_trait) or column.kind == "date" or not importances[index]:
-                continue
-            if column.kind == "text":
-                widenings.append(probe.at_new_level(index, x[index]))
-                continue
-            ordered = profile_of(x[index]).ordered
-            if index not in self.periodic and len(ordered) and ordered[0] < ordered[-1]:
-                widenings.append(probe.outside(index, ordered))
-                ranges.append(Range.of(index, ordered))
-            levels = levels_of(x[index], _ROWS_PER_LEVEL)
-            if not way and levels is not None and len(levels) >= _LEAST_LEVELS:
-                widening, deviation = probe.between(index, levels)
-                widenings.append(widening)
-                if not are_counts(levels) or is_grid(x):
-                    between = np.hypot(between, deviation)
-        return widenings, ranges, between
+        ways = {way.input: way for way in reversed(measured)}
+        main = np.argsort(-importances, kind="stable")[:_PROBED_INPUTS].tolist()
+        probe.predict(probe.rows)  # so that threads do not each prepare what the model caches
+        found = threads.run_each(
+            lambda index: self._along(index, ways.get(index), probe),
+            [j for j in main if importances[j]],
+        )
+        between = np.hypot.reduce(
+            [np.zeros(len(usual)), *(d for each in found for d in each.between)]
+        )
+        widenings = [widening for each in found for widening in each.widenings]
+        return widenings, [span for each in found for span in each.ranges], between
+
+    def _along(self, index: int, way: Way | None, probe: Probe) -> _Probed:
+        """`way` is that which the input marks, if its error was measured."""
+        x, kind, found = self.sample.x, self.subject.schema.columns[index].kind, _Probed([], [], [])
+        is_trait = way and kind == "number" and way.kind == "group" and not way.is_shared
+        if (way and not is_trait) or kind == "date":
+            return found
+        if kind == "text":
+            return _Probed([probe.at_new_level(index, x[index])], [], [])
+        ordered = profile_of(x[index]).ordered
+        if index not in self.periodic and len(ordered) and ordered[0] < ordered[-1]:
+            found.widenings.append(probe.outside(index, ordered))
+            found.ranges.append(Range.of(index, ordered))
+        levels = levels_of(x[index], _ROWS_PER_LEVEL)
+        if not way and levels is not None and len(levels) >= _LEAST_LEVELS:
+            widening, deviation = probe.between(index, levels)
+            found.widenings.append(widening)
+            if not are_counts(levels) or is_grid(x):
+                found.between.append(deviation)
+        return found

@@ -20,7 +20,7 @@ from pliant._runtime.records import Array
 # The loop stops when a step would gain less than this share of one row's deviance. Coefficients
 # are then within its square root, in standard errors, of the optimum.
 EXACT, ROUGH = 1e-12, 1e-2
-_MAX_STEPS = 100  # Newton needs under ten, and Huber's weights some thirty
+_MAX_STEPS = 100  # Newton needs under ten, and a rounded corner some thirty
 _MAX_HALVINGS = 30  # by then the step is a billionth of what it was
 _ROUNDING = 1e-12  # a relative rise of the objective that a long sum cannot tell from none
 _COUPLING_TOLERANCE = 1e-2  # a rough step costs far fewer passes, and the next one corrects it
