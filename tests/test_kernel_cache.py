@@ -9,7 +9,10 @@ from importlib import import_module
 from pathlib import Path
 
 import pliant
+from pliant._cli import precompiling
+from pliant._local import fuzzy_kernel, scale_gradient
 from pliant._runtime.jit import kernel_sources
+from pliant._smooth import covariance
 
 PACKAGE = Path(pliant.__file__).parent
 IMPORT = "from pliant._runtime.jit import helper, kernel\n"
@@ -61,3 +64,10 @@ def test_kernels_run_with_nowhere_to_cache_them():
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True
     )
     assert result.stdout == "[0. 0. 0.]\n", result.stderr
+
+
+def test_the_second_process_calls_the_blends_kernels_and_none_of_marss(monkeypatch):
+    monkeypatch.delattr("pliant._mars.sums.sum_node")
+    precompiling.call_later_kernels()
+    kernels = covariance.derivatives, scale_gradient.error_gradient, fuzzy_kernel.fit_queries
+    assert all(kernel.signatures for kernel in kernels)

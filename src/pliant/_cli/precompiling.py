@@ -16,10 +16,10 @@ from numba.core import event
 from pliant._data.features import Features
 from pliant._data.sample import Sample
 from pliant._local.candidate_axes import candidate_embedding
-from pliant._local.forest import Forest
 from pliant._local.fuzzy_search import Grids, search_settings
-from pliant._local.scaling import Descent
-from pliant._local.space import Space, learn_embeddings
+from pliant._local.scale_objective import LeaveOneOutError
+from pliant._local.scaling import starting_parameters
+from pliant._local.space import Space
 from pliant._runtime import threads
 from pliant._smooth.fitting import Tuner
 from pliant._smooth.learner import FULL
@@ -28,14 +28,17 @@ _ROWS, _INPUTS = 60, 3  # any small table calls the same kernels
 
 
 def call_later_kernels() -> None:
-    """The slowest to compile come first, as the other process would have to wait for those."""
+    """About half of the work of compiling. Learning a whole distance would call MARS too."""
     x = np.random.default_rng(0).random((_INPUTS, _ROWS))
     sample = Sample(x, np.sin(x.sum(axis=0, keepdims=True)), np.ones(_ROWS))
     counts, features = np.zeros(_INPUTS, dtype=np.int64), Features(_INPUTS)
-    best, *_ = learn_embeddings(sample, counts, features, linear=True, descent=Descent(rounds=1))
-    search_settings(Space(sample, best.embedding), Grids().within(_ROWS))
-    Forest(sample, candidate_embedding(sample, counts, features), size=1, seed=0).predict(x)
     Tuner(counts, features, (), "identity", FULL).tune(sample)[0].process().predict(x)
+    embedding = candidate_embedding(sample, counts, features)
+    axes, queries = list(embedding.axes), np.arange(_ROWS)
+    objective = LeaveOneOutError(sample, axes, linear=True)
+    start = starting_parameters(sample, axes, np.ones(len(axes)))
+    objective.error_and_gradient(start, queries, objective.neighbour_lists(start, queries))
+    search_settings(Space(sample, embedding), Grids().within(_ROWS))
 
 
 class _Starter(event.Listener):
