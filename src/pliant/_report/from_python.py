@@ -81,7 +81,7 @@ def _by_refitting(model: Any, data: Training, table: Sample) -> Findings:
             "y lacks a class of the model's. If these rows are new, add new_rows=True."
         )
     fresh = evaluation.fit_all_rows(clone(model))
-    scores = [evaluation.score(type(model).__name__, fresh), evaluation.score_linear()]
+    scores = [evaluation.score(type(model).__name__, fresh, alone=True), evaluation.score_linear()]
     some = slice(_COMPARED_ROWS)
     own, other = (
         model._predict_encoded(table.x[:, some]),
