@@ -18,7 +18,7 @@ from pliant._explain.targets import encoded_target
 from pliant._holdout.units import number_groups
 from pliant._report.findings import BUILT_AFRESH, Findings
 from pliant._report.page import write_report
-from pliant._runtime import blas, threads
+from pliant._runtime import threads
 from pliant._tables.training import Roles, Training
 from pliant.plots._probe import was_grouped
 
@@ -107,7 +107,7 @@ def report(
     """Write the page of ``pliant fit --report``: one HTML file that needs no network.
 
     Its errors are always out of sample. On the training rows, the model's settings are
-    cross-validated, which takes the time of six fits or more. On new rows, the model is scored as
+    cross-validated, which takes the time of several fits. On new rows, the model is scored as
     it is. The page says which was done, and the model is not changed.
 
     Parameters
@@ -141,5 +141,5 @@ def report(
     table = make_sample(model._encode(X), encoded_target(model, y), sample_weight)
     data = _as_training(model, table, sample_weight, groups)
     is_new = are_new(model, table) if new_rows is None else new_rows
-    with threads.using(model.n_jobs), blas.on_one_thread():
+    with threads.fitting(model.n_jobs):
         write_report(path, (_on_new_rows if is_new else _by_refitting)(model, data, table))

@@ -79,7 +79,7 @@ def _page(findings: Findings) -> str:
 
 
 def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
-    with progress.stage("Writing the report"), threads.using(findings.model.n_jobs):
+    with progress.stage("Writing the report"), threads.fitting(findings.model.n_jobs):
         page = _page(findings)
     with replacing(path) as stream:
         stream.write(page.encode(errors="replace"))
