@@ -65,7 +65,7 @@ def test_classes_and_counts_find_it_too():
 
 @pytest.mark.parametrize("loss", ["squared_error", "huber", "poisson"])
 def test_order_units_and_threads_do_not_change_the_sample(loss):
-    X, mean, random = smooth_table(60_000)
+    X, mean, random = smooth_table(90_000)
     y = random.poisson(np.exp(mean / 4)).astype(float)
     order, model = random.permutation(len(y)), MARSRegressor(loss=loss, max_terms=21)
     expected = model.set_params(n_jobs=1).fit(X, y).predict(X[:500])

@@ -30,6 +30,7 @@ Result = TypeVar("Result")
 _ROWS_PER_TERM, _ROWS_PER_LEVEL = 800, 400
 _MOST_ROWS = 80_000  # for the terms: where more than a hundred are of use, the noise is small
 _LEAST_ROWS = 20_000  # fewer would save next to nothing
+_LARGE_ROWS = 80_000  # with fewer, completing the terms costs what a sample saves
 _MOST_SHARE = 0.5  # a larger sample would save too little
 _TARGET_STEPS = 1000 * np.pi  # to a unit. Irrational, so that no round value lies between two
 _LEAST_DISTINCT = 0.5  # of a sample's rows. With fewer, it holds only some settings of the inputs
@@ -52,7 +53,7 @@ def share_to_search(blocks: Rows, layout: Layout, growth: Growth, worth: float =
     """Of the rows; one for all of them. Each is `worth` so many rows of a numeric target."""
     of_terms = np.clip(_ROWS_PER_TERM * growth.terms_for(blocks.count), _LEAST_ROWS, _MOST_ROWS)
     needed = (of_terms + _ROWS_PER_LEVEL * layout.level_counts.sum()) / worth
-    if not growth.may_sample or needed / (needed + blocks.count) > _MOST_SHARE:
+    if not growth.may_sample or blocks.count < _LARGE_ROWS:
         return 1.0
     weight, squares = blocks.total(_weight_sums)
     rows = weight**2 / squares  # uneven weights count as fewer rows (Kish)
