@@ -126,10 +126,6 @@ def report(
         Whether the model has seen none of these rows. By default it compares them with its
         training rows. A model from a file cannot, and takes them as seen.
 
-    Returns
-    -------
-    None
-
     Examples
     --------
     >>> pliant.report(model, X, y, "report.html")  # doctest: +SKIP

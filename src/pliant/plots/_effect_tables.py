@@ -177,8 +177,8 @@ def effect_table(
         As they were given to `fit`.
     output : int, default=-1
         The position of an output or a class.
-    cycle : {"hour", "weekday", "day_of_year"}, optional
-        For a date: the effect of that part of it, in place of its trend.
+    cycle : str, optional
+        For a date: "hour", "weekday" or "day_of_year", in place of its trend.
     coverage : float, default=0.9
         The share of the points at which the band should hold the true curve.
 
@@ -217,8 +217,20 @@ def partial_residual_table(
 
     Parameters
     ----------
-    model, X, name, y, sample_weight, output, cycle
-        As in `effect_table`.
+    model : estimator
+        Any fitted model of pliant's.
+    X : table
+        The rows to average over.
+    name : str or int
+        The input, by name or position.
+    y : array-like
+        The targets of those rows.
+    sample_weight : array-like, optional
+        As in `fit`.
+    output : int, default=-1
+        The position of an output or a class.
+    cycle : str, optional
+        For a date: "hour", "weekday" or "day_of_year", in place of its trend.
 
     Returns
     -------
@@ -247,8 +259,16 @@ def knot_table(
 
     Parameters
     ----------
-    model, X, y, sample_weight, groups, output
-        As in `effect_table`. For an `AutoRegressor`, the knots are those of its `formula_`.
+    model : estimator
+        A fitted formula. For an `AutoRegressor`, the knots are those of its `formula_`.
+    X : table
+        The rows that it was fitted to.
+    y : array-like
+        The targets of those rows.
+    sample_weight, groups : array-like, optional
+        As in `fit`.
+    output : int, default=-1
+        The position of an output or a class.
     coverage : float, default=0.9
         The share of true knots that their intervals should hold.
 

@@ -179,11 +179,23 @@ def plot_effect(
 
     Parameters
     ----------
-    model, X, name, y, sample_weight, groups, cycle, coverage
-        As in `effect_table`.
+    model : estimator
+        Any fitted model of pliant's.
+    X : table
+        The rows to average over.
+    name : str or int
+        The input, by name or position.
+    y : array-like, optional
+        The targets of those rows, for the dots and the band.
+    sample_weight, groups : array-like, optional
+        As in `fit`.
     output : int, optional
         The position of an output or a class. By default the last is drawn; but of more than two
         classes, the five commonest.
+    cycle : str, optional
+        For a date: "hour", "weekday" or "day_of_year", in place of its trend.
+    coverage : float, default=0.9
+        The share of the points at which the band should hold the true curve.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, a new figure.
 
