@@ -112,11 +112,13 @@ def test_scales_calendars_codes_and_jumps_are_found_on_a_cluster(in_process):
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson"])
 def test_a_large_table_is_searched_on_a_sample_where_it_lies(client, loss):
-    (X, y), (X_test, y_test) = friedman(100_000), friedman(ROWS, seed=1)
-    y, model = np.abs(y), MARSRegressor(loss=loss, max_terms=25)
+    X, scores = friedman(100_000 + ROWS)
+    y = np.random.default_rng(0).poisson(np.exp(scores / 10)).astype(float)
+    (X_test, X), (y_test, y) = np.split(X, [ROWS]), np.split(y, [ROWS])
+    model = MARSRegressor(loss=loss, link="log" if loss == "poisson" else "identity", max_terms=25)
     expected = rmse(y_test, model.fit(X, y).predict(X_test))
     model.fit(da.from_array(X, (25_000, -1)), da.from_array(y, 25_000))
-    assert rmse(y_test, model.predict(X_test)) == pytest.approx(expected, rel=0.02)
+    assert rmse(y_test, model.predict(X_test)) == pytest.approx(expected, rel=0.005)
 
 
 def test_a_lost_worker_changes_the_time_but_not_the_model(client):
