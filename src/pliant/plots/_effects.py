@@ -146,7 +146,10 @@ def draw_effect(effect: Effect, probe: Probe, ax: Axes | None) -> Axes:
         logarithmic(getattr(ax, f"{axis}axis"))
     if outputs[1:]:
         curves = [line for line in ax.lines if line.get_label() in names]
-        ax.legend(curves, list(map(str, names)), **_LEGEND_ABOVE)
+        # Matplotlib before 3.10 would drop a class whose name starts with an underscore.
+        legend = ax.legend(curves, ["class"] * len(curves), **_LEGEND_ABOVE)
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set_text(name)
     return ax
 
 
