@@ -126,6 +126,7 @@ def test_mixed_tables_and_several_outputs(kind):
     assert model.predict_gradient(X_test).shape == (300, 2, 5)
     assert model.predict(X_test[:0]).shape == (0, 2)
     assert "for a, b" in str(model.summary())
+    assert "for a, b" in str(model.fit(X[:40], pd.DataFrame({"a": y, "b": -y})[:40]).summary())
 
 
 @REGRESSOR

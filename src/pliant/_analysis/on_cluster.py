@@ -13,7 +13,7 @@ from pliant._data.exposure import rates_of
 from pliant._data.rows import Rows, mean_target
 from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
-from pliant._estimators.mars_base import MarsRegressorBase
+from pliant._estimators.mars_regressor_base import MarsRegressorBase
 from pliant._families.family import Family
 from pliant._holdout.anywhere import last_stretch, ruled_folds
 from pliant._holdout.cross_fit import Learner, cross_fit

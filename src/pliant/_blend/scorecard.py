@@ -29,7 +29,9 @@ Weights = dict[type[Part], float]
 
 def _is_small_design(task: Task) -> bool:
     """It cannot show a corner, and yet most parts would put one at each level, and a peak on it."""
-    numbers = task.sample.x[task.level_counts == 0] if len(task.sample) <= _DESIGN_ROWS else ()
+    if len(task.sample) > _DESIGN_ROWS:
+        return False
+    numbers = task.sample.x[task.level_counts == 0]
     if len(numbers) < 2:
         return False
     counts = [

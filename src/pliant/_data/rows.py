@@ -171,3 +171,13 @@ def mean_target(samples: Rows) -> Array:
     """The weighted mean of each target."""
     sums = samples.total(_target_sums)
     return sums[:-1] / sums[-1]
+
+
+def _weight_sums(block: Any) -> Array:
+    return np.array([block.weight.sum(), block.weight @ block.weight])
+
+
+def effective_count(rows: Rows) -> float:
+    """As many rows of equal weight would fix a mean as well as these do (Kish 1965)."""
+    total, squares = rows.total(_weight_sums)
+    return float(total**2 / squares)

@@ -18,7 +18,9 @@ from pliant._estimators.descent_base import (
     search_table,
     search_view,
 )
-from pliant._estimators.mars_base import ExtendedFit, MarsRegressorBase, pending_for, with_units
+from pliant._estimators.formula_rows import pending_for, with_units
+from pliant._estimators.mars_base import ExtendedFit
+from pliant._estimators.mars_regressor_base import MarsRegressorBase
 from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.views import SelectionView
 from pliant._formula.descent import Search

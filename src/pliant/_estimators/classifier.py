@@ -18,7 +18,8 @@ from pliant._data.sources import label_of
 from pliant._estimators import settings
 from pliant._estimators.base import State
 from pliant._estimators.descent_base import merged, search_facts, search_view
-from pliant._estimators.mars_base import ExtendedFit, MarsEstimator, pending_for, with_units
+from pliant._estimators.formula_rows import pending_for, with_units
+from pliant._estimators.mars_base import ExtendedFit, MarsEstimator
 from pliant._estimators.mars_settings import recipe_of
 from pliant._estimators.reading_settings import formula_learner
 from pliant._estimators.shared_docs import with_shared_docs

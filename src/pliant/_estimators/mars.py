@@ -8,7 +8,8 @@ from pliant._data.sample import Sample, Target
 from pliant._data.schema import Schema
 from pliant._estimators import settings
 from pliant._estimators.base import State
-from pliant._estimators.mars_base import MarsRegressorBase, pending_for, with_units
+from pliant._estimators.formula_rows import pending_for, with_units
+from pliant._estimators.mars_regressor_base import MarsRegressorBase
 from pliant._estimators.shared_docs import with_shared_docs
 from pliant._mars.criteria import CRITERIA
 from pliant._mars.selection import MarsFit

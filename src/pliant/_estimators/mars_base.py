@@ -8,16 +8,11 @@ from typing import Any, Self, cast
 import numpy as np
 from sklearn.base import TransformerMixin, clone
 
-from pliant._data.exposure import Table, rates_of
-from pliant._data.lazy import is_lazy
-from pliant._data.rows import Rows, as_rows
-from pliant._data.sample import Sample, Target, make_sample, numeric_target
+from pliant._data.rows import as_rows
+from pliant._data.sample import Sample
 from pliant._data.schema import Schema
-from pliant._estimators.base import Estimator, Regressor, State
-from pliant._estimators.holdout_settings import with_groups
-from pliant._estimators.loss_settings import loss_of, with_exposure
-from pliant._estimators.mars_settings import recipe_of
-from pliant._estimators.reading_settings import formula_learner
+from pliant._estimators.base import Estimator, State
+from pliant._estimators.formula_rows import pending_for, with_units
 from pliant._estimators.shape_settings import without_terms
 from pliant._estimators.shared_docs import with_shared_docs
 from pliant._explain.features import alteration_in_words
@@ -31,15 +26,11 @@ from pliant._export import formats
 from pliant._export.expression import Program
 from pliant._export.lowering import lower
 from pliant._export.printer import Options
-from pliant._families.losses import Loss
 from pliant._formula.descent import Search
 from pliant._formula.learner import FormulaLearner
-from pliant._holdout.units import with_twins
-from pliant._intervals.held_out import HeldOut
 from pliant._mars.model import MarsModel
 from pliant._mars.selection import MarsFit
 from pliant._methods.formula import FormulaMethod
-from pliant._methods.method import Pending
 from pliant._methods.refitting import refitter
 from pliant._runtime import threads
 from pliant._runtime.limits import MAX_MULTIPLIERS, MAX_REASONS
@@ -68,42 +59,6 @@ class ExtendedFit:
         self.mars.check(level_counts, outputs)
         if self.search:
             self.search.check()
-
-
-def with_units(
-    table: Sample | Rows,
-    plain: FormulaLearner,
-    groups: Any,
-    *,
-    twins: bool = True,
-    merges: bool = False,
-) -> tuple[Sample | Rows, FormulaLearner, str | None]:
-    """As `with_groups`. Where there are no groups, any twins are the units.
-
-    A fit that `merges` accidental copies has no need of them as twins.
-    """
-    if isinstance(table, Rows):
-        if groups is not None:
-            raise ValueError("On a Dask collection, groups cannot be used.")
-        return table, plain, None
-    table, leads, name = with_groups(table, plain.leads, groups)
-    if twins and not name:
-        table = with_twins(table, plain.level_counts, copies=not merges)
-    return table, replace(plain, leads=leads), name
-
-
-def pending_for(
-    method: FormulaMethod,
-    table: Sample | Rows,
-    groups: str | None,
-    fit: MarsFit,
-    held_out: HeldOut | None = None,
-) -> Pending | None:
-    """No rows leave a cluster."""
-    if isinstance(table, Rows):
-        return None
-    ways = None if method.plain.recipe.growth.classic else fit.ways  # it did not look for any
-    return Pending(method, table, ways, held_out, groups).with_own_rows()
 
 
 class MarsEstimator(TransformerMixin, Estimator[Fit]):
@@ -413,41 +368,3 @@ class MarsEstimator(TransformerMixin, Estimator[Fit]):
         ) and not self._mars.offset_terms:
             facts["GRSq"] = self._mars.grsq
         return facts | self._error_facts()
-
-
-class MarsRegressorBase(MarsEstimator[Fit], Regressor[Fit]):
-    def _read_anywhere(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Schema, Target, Sample | Rows]:
-        """The rows in memory, or on a cluster."""
-        if is_lazy(X):
-            from pliant._data.cluster_reading import read_lazily
-
-            return read_lazily(X, y, sample_weight)
-        return self._read(X, y, sample_weight)
-
-    def _prepared(
-        self, schema: Schema, target: Target, table: Table, criterion: str, *, smooth: bool = False
-    ) -> tuple[Schema, Table, Loss, FormulaLearner]:
-        """The rows as rates, if there is an exposure; and the settings as they apply to them."""
-        table, schema = rates_of(table, with_exposure(self, schema))
-        rows = as_rows(table)
-        loss = loss_of(self, target, rows)
-        recipe = recipe_of(self, schema, loss.family, criterion, smooth=smooth)
-        return schema, table, loss, formula_learner(self, recipe, schema, target, rows)
-
-    def _for_refit(
-        self, schema: Schema, x: Array, y: Any, sample_weight: Any
-    ) -> tuple[State[Fit], Sample, FormulaLearner]:
-        target, values = numeric_target(y)
-        if len(values) != len(self.state.target.names):
-            raise ValueError("y must have the shape of the model's output.")
-        sample = make_sample(x, values, sample_weight)
-        schema, sample, loss, plain = self._prepared(schema, target, sample, "gcv")
-        return State(schema, target, self.state.fit, loss=loss), sample, plain
-
-    def fit_encoded(
-        self, schema: Schema, target: Target, table: Sample | Rows, groups: Any = None
-    ) -> Self:
-        """`fit`, for rows that have been read already. Not part of the public interface."""
-        raise NotImplementedError

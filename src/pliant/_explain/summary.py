@@ -42,13 +42,14 @@ def text_table(table: dict[str, list[Any]]) -> list[str]:
         texts = list(map(wrapped, [printable(heading), *map(show, cells)]))
         width = max(len(line) for lines in texts for line in lines)
         columns.append((texts, width, str.rjust if is_numeric(cells) else str.ljust))
-    return [
-        "  ".join(
-            align(text, width) for text, (_, width, align) in zip(line, columns, strict=True)
-        ).rstrip()
-        for row in zip(*(texts for texts, _, _ in columns), strict=True)
-        for line in zip_longest(*row, fillvalue="")
-    ]
+    lines = []
+    for row in zip(*(texts for texts, _, _ in columns), strict=True):
+        for pieces in zip_longest(*row, fillvalue=""):
+            pairs = zip(pieces, columns, strict=True)
+            lines.append(
+                "  ".join(align(text, width) for text, (_, width, align) in pairs).rstrip()
+            )
+    return lines
 
 
 def html_table(table: dict[str, list[Any]]) -> str:

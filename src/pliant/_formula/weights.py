@@ -6,24 +6,19 @@ noise. That is right only if those rows really are that much more precise.
 
 import numpy as np
 
-from pliant._data.rows import Rows
+from pliant._data.rows import Rows, effective_count
 from pliant._data.sample import Sample
 from pliant._mars.model import MarsModel
 from pliant._runtime.records import Array
 
 TEMPERED = 0.25  # a power that leaves even weights spread over four orders of magnitude usable
-_UNEVEN = 0.4  # the effective number of rows (Kish 1965), as a share of all
+_UNEVEN = 0.4  # the effective number of rows, as a share of all
 _PRECISION_SLOPE = -0.5  # of log error² on log weight: half-way from no relation to the inverse
 _TINY = 1e-300
 
 
-def _weight_sums(sample: Sample) -> Array:
-    return np.array([sample.weight.sum(), sample.weight @ sample.weight])
-
-
 def are_uneven(samples: Rows) -> bool:
-    total, squares = samples.total(_weight_sums)
-    return bool(total**2 < _UNEVEN * samples.count * squares)
+    return effective_count(samples) < _UNEVEN * samples.count
 
 
 def _log_sums(sample: Sample, model: MarsModel) -> Array:

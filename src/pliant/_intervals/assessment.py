@@ -151,11 +151,13 @@ class Assessor:
             lambda index: self._along(index, ways.get(index), probe),
             [j for j in main if importances[j]],
         )
-        between = np.hypot.reduce(
-            [np.zeros(len(usual)), *(d for each in found for d in each.between)]
-        )
-        widenings = [widening for each in found for widening in each.widenings]
-        return widenings, [span for each in found for span in each.ranges], between
+        widenings, ranges, between = [], [], np.zeros(len(usual))
+        for each in found:
+            widenings += each.widenings
+            ranges += each.ranges
+            for deviation in each.between:
+                between = np.hypot(between, deviation)
+        return widenings, ranges, between
 
     def _along(self, index: int, way: Way | None, probe: Probe) -> _Probed:
         """`way` is that which the input marks, if its error was measured."""

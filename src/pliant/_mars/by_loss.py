@@ -171,10 +171,10 @@ def _searched(constant: Shrunk, layout: Layout, growth: Growth) -> tuple[Shrunk,
     blocks, family = constant.objective.blocks, constant.objective.family
     worth = min(_ROWS_PER_EVENT * constant.evidence.information(blocks.count) / blocks.count, 1.0)
     search = partial(_of_sample, family=family, layout=layout, growth=growth)
-    if found := on_sample(
-        search, blocks, share_to_search(blocks, layout, growth, worth), growth.seed
-    ):
-        fit, last = _completed(found[0].on(blocks), layout, growth), found[1]
+    share = share_to_search(blocks, layout, growth, worth)
+    if found := on_sample(search, blocks, share, growth.seed):
+        of_sample, last = found
+        fit = _completed(of_sample.on(blocks), layout, growth)
     else:
         fit, last = _in_rounds(constant, layout, growth)
     fit = _without_copies(fit)

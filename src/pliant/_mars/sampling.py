@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from pliant._data.hashing import row_hashes
-from pliant._data.rows import Rows
+from pliant._data.rows import Rows, effective_count
 from pliant._mars.basis import Basis, GrowingFit
 from pliant._mars.forward import FULL, Start, grow
 from pliant._mars.grid import Block
@@ -45,18 +45,13 @@ _TERMS_PER_STEP = 2  # a pair of hinges
 _RARE = 0.02  # of the rows. An effect under a commoner parent shows among the main effects too
 
 
-def _weight_sums(block: Block) -> Array:
-    return np.array([block.weight.sum(), block.weight @ block.weight])
-
-
 def share_to_search(blocks: Rows, layout: Layout, growth: Growth, worth: float = 1.0) -> float:
     """Of the rows; one for all of them. Each is `worth` so many rows of a numeric target."""
-    of_terms = np.clip(_ROWS_PER_TERM * growth.terms_for(blocks.count), _LEAST_ROWS, _MOST_ROWS)
-    needed = (of_terms + _ROWS_PER_LEVEL * layout.level_counts.sum()) / worth
     if not growth.may_sample or blocks.count < _LARGE_ROWS:
         return 1.0
-    weight, squares = blocks.total(_weight_sums)
-    rows = weight**2 / squares  # uneven weights count as fewer rows (Kish)
+    of_terms = np.clip(_ROWS_PER_TERM * growth.terms_for(blocks.count), _LEAST_ROWS, _MOST_ROWS)
+    needed = (of_terms + _ROWS_PER_LEVEL * layout.level_counts.sum()) / worth
+    rows = effective_count(blocks)
     share = needed / (needed + rows)  # then 1 / sample = 1 / rows + 1 / needed
     return float(share) if share <= _MOST_SHARE else 1.0
 
@@ -121,7 +116,7 @@ def _basis_of(like: Basis, design: Design, products: Array, search_costs: Array)
 
 def _refitted(basis: Basis, blocks: Rows) -> Basis:
     """The same terms on other rows."""
-    design = Design(*basis.terms.trimmed(basis.nodes))
+    design = basis.design_of(np.arange(1, basis.size))
     gram, moments, squares, _ = blocks.total(normal_sums, design)
     like = replace(basis, rows=blocks.count, squares=squares)
     return _basis_of(like, design, np.hstack([gram, moments]), basis.search_costs)

@@ -165,12 +165,11 @@ class AutoMethod(LeaningMethod[AutoFit]):
     def _for_new_groups(self, splits: list[ListedSplit[Sample]], way: Way, study: Study) -> HeldOut:
         sample = splits[0].table
         if way.is_shared:
-            blender, weights = (
-                self._apart(way.with_units(sample), study, way, None),
-                self.weights[way],
-            )
+            blender = self._apart(way.with_units(sample), study, way, None)
+            weights = self.weights[way]
         else:
-            blender, weights = self._blender(sample, study), self.weights[None]
+            blender = self._blender(sample, study)
+            weights = self.weights[None]
         return HeldOut.of(way, splits, blender.hold_out(splits, weights))
 
     def _blender(self, rows: Sample, study: Study) -> Blender:
